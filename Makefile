@@ -20,7 +20,7 @@ build: ## Build ./flashgate
 
 dev: ## Run one node on a private Redis and Postgres, which are thrown away afterwards
 	@bash .ci/tools redis postgres
-	go build -o .build/ . ./internal/testenv/devstores
+	go build -o .build/ . ./test/testenv/devstores
 	@exec bash .ci/dev
 
 test: tools test-go test-bench test-web ## Install what is missing, then run all tests
@@ -29,11 +29,11 @@ test-go: ## Run the Go tests with the race detector
 	go test -race -count=1 ./...
 
 test-bench: ## Run every row of the benchmark at a tiny size
-	cd bench && go test -count=1 ./...
+	cd test/bench && go test -count=1 ./...
 
 bench: ## Measure Flashgate beside its rivals; flags go in BENCH='-only rush'
 	@bash .ci/tools redis postgres
-	cd bench && go run . $(BENCH)
+	cd test/bench && go run . $(BENCH)
 
 test-web: $(WEB_PACKAGES) ## Run the JavaScript and browser tests
 	go build -o .build/flashgate .
@@ -41,17 +41,17 @@ test-web: $(WEB_PACKAGES) ## Run the JavaScript and browser tests
 
 drill: ## Break nodes and stores in the middle of sales, and check the promises (DRILL="-seed 1 -faults 50")
 	@bash .ci/tools redis postgres
-	go run ./internal/drill $(DRILL)
+	go run ./test/drill $(DRILL)
 
 drill-mutants: ## Show that the drill's checker fails when a safeguard is taken out
 	@bash .ci/tools redis postgres
-	go run ./internal/drill -mutants $(DRILL)
+	go run ./test/drill -mutants $(DRILL)
 
 lint: lint-tools ## Run gofmt, golangci-lint, ESLint and tsc
 	@unformatted=$$(find . \( -name '.?*' -o -name node_modules \) -prune -o -name '*.go' -exec gofmt -l {} +) && \
 		{ [ -z "$$unformatted" ] || { printf 'Run gofmt -w on:\n%s\n' "$$unformatted"; false; }; }
 	$(GOLANGCI) run ./...
-	cd bench && ../$(GOLANGCI) run ./...
+	cd test/bench && ../../$(GOLANGCI) run ./...
 	cd client-demo && npm run lint
 
 tools: ## Install the servers and the browser that the tests need, where they are missing

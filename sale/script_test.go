@@ -7,7 +7,7 @@ import (
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/metrics"
-	"github.com/flashgate/flashgate/internal/testenv"
+	"github.com/flashgate/flashgate/test/testenv"
 )
 
 // lab is a sale of one unit in a real Redis, with no database behind it.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/payment"
-	"github.com/flashgate/flashgate/internal/payment/paymenttest"
+	"github.com/flashgate/flashgate/test/paymenttest"
 )
 
 type standIn interface {

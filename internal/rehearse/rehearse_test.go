@@ -29,7 +29,7 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/openfiles"
 	"github.com/flashgate/flashgate/internal/rehearse"
-	"github.com/flashgate/flashgate/internal/testenv"
+	"github.com/flashgate/flashgate/test/testenv"
 )
 
 const secret = "a secret of thirty-two bytes or more"

@@ -160,7 +160,7 @@ export async function startDemo() {
 export async function startStores() {
   const dir = await scratchDir();
   const wrapper = join(dir, "devstores");
-  await run("go", ["build", "-o", wrapper, "./internal/testenv/devstores"], { cwd: REPOSITORY });
+  await run("go", ["build", "-o", wrapper, "./test/testenv/devstores"], { cwd: REPOSITORY });
   const stores = startProcess(wrapper, ["sleep", "900"]);
   await until(() => !stores.running || /FLASHGATE_DATABASE_URL=.*'/.test(stores.output), 60_000);
   assert.ok(stores.running, `the stores did not start:\n${stores.output}`);

@@ -1,0 +1,79 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/flashgate/flashgate/test/bench/report"
+)
+
+func TestMain(m *testing.M) {
+	becomeRival()
+	m.Run()
+}
+
+func TestEveryRowRunsAndFillsTheReport(t *testing.T) {
+	t.Parallel()
+	o := options{size: "tiny", runs: 1, out: t.TempDir()}
+	var printed bytes.Buffer
+	if err := run(t.Context(), o, &printed); err != nil {
+		t.Fatal(err)
+	}
+	if missing := must(report.Load(o.out)).Missing(); len(missing) > 0 {
+		t.Errorf("the tables ask for figures that no row measures: %v", missing)
+	}
+	if !strings.Contains(printed.String(), "at the tiny size") {
+		t.Errorf("the report does not warn of its size:\n%s", &printed)
+	}
+}
+
+func TestTrials(t *testing.T) {
+	t.Parallel()
+	l, err := newLab(t.Context(), options{size: "tiny", profiles: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	try := func(run func(*trial)) error {
+		_, err := l.try(t.Context(), "row", contender{name: report.Flashgate, run: run}, 1)
+		return err
+	}
+
+	t.Run("save whole profiles", func(t *testing.T) {
+		if err := try(on(flashgate, rush)); err != nil {
+			t.Fatal(err)
+		}
+		for name, word := range map[string]string{"row-1.cpu.pprof": "nanoseconds", "row-1.heap.pprof": "inuse_space"} {
+			profile := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(filepath.Join(l.profiles, name))))))))
+			if !bytes.Contains(profile, []byte(word)) {
+				t.Errorf("%s has no %s", name, word)
+			}
+		}
+	})
+	t.Run("fail on cheap refusals", func(t *testing.T) {
+		err := try(func(t *trial) {
+			t.userRate, t.userBurst, t.loserWindow = 0.001, 1, 2*t.losers
+			sustainSoldOut(t, flashgate(t))
+		})
+		if err == nil || !strings.Contains(err.Error(), "rate_limited") {
+			t.Errorf("got %v", err)
+		}
+	})
+	t.Run("fail on orders that were not stored", func(t *testing.T) {
+		err := try(func(t *trial) {
+			t.profileName = ""
+			t.exec("CREATE RULE lose AS ON INSERT TO flashgate_orders DO INSTEAD NOTHING")
+			rush(t, textbook2(t))
+		})
+		if err == nil || !strings.Contains(err.Error(), "has 0 confirmed orders") {
+			t.Errorf("got %v", err)
+		}
+	})
+}

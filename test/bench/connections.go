@@ -1,0 +1,91 @@
+//go:build linux
+
+package main
+
+import (
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/rehearse/crowd"
+	"github.com/flashgate/flashgate/test/bench/rival"
+)
+
+// memory is what the system has given the server, and the heap and stacks that it uses after collecting.
+func (t *trial) memory(s *server) (residentKiB, liveKiB float64) {
+	// Pools are emptied by the second collection, and a stack shrinks by half in each.
+	for range 3 {
+		t.collectGarbage(s)
+	}
+	metrics := string(must(t.fetch(http.MethodGet, "http://"+s.adminAddress+"/metrics", nil)))
+	live := numberAfter(metrics, "go_memstats_heap_inuse_bytes ") + numberAfter(metrics, "go_memstats_stack_inuse_bytes ")
+	want(live > 0, "the server's metrics have no memory figures")
+	return memoryKiB(s.pid, "VmRSS"), live / 1024
+}
+
+// screens follows the stock that each watcher has been shown.
+type screens struct {
+	shown []int64
+	// current counts the watchers who have been shown the awaited stock.
+	awaited, current, delivered atomic.Int64
+}
+
+func (s *screens) onPush(watcher int, message []byte) {
+	remaining, isState := crowd.Number(message, `"remaining":`)
+	if !isState {
+		return
+	}
+	s.delivered.Add(1)
+	if remaining == s.awaited.Load() && remaining != s.shown[watcher] {
+		s.current.Add(1)
+	}
+	s.shown[watcher] = remaining
+}
+
+func connections(t *trial, s *server) {
+	remaining := int64(1000)
+	saleID := t.addSale(s, int(remaining), int(remaining), nil)
+	change := func() {
+		must(t.fetch(http.MethodPost, "http://"+s.address+"/publish", rival.StateMessage(saleID, remaining)))
+	}
+	if s.isFlashgate() {
+		buyer := t.connect(s, []string{t.sign("first")}, nil)
+		change = func() { wantOutcome(s, buyer.Rush(t.ctx, planFor(saleID)), 1) }
+	}
+	seen := &screens{shown: make([]int64, t.watchers)}
+	showNext := func() {
+		remaining--
+		seen.current.Store(0)
+		seen.awaited.Store(remaining)
+		change()
+		t.await("every watcher to see the new stock", func() bool { return seen.current.Load() == int64(t.watchers) })
+	}
+	tokens := t.firstTokens(t.watchers)
+	residentBefore, liveBefore := t.memory(s)
+	t.quiet()
+
+	var watchers *crowd.Crowd
+	t.profileNode(s, "connect", func() {
+		start, before := time.Now(), cpuTime(s.pid)
+		watchers = t.connect(s, tokens, seen.onPush, saleID)
+		t.recordTime("connect_ms", time.Since(start))
+		t.recordTime("connect_cpu_ms", cpuTime(s.pid)-before)
+	})
+
+	showNext()
+	t.sleep(t.settle)
+	resident, live := t.memory(s)
+	t.record("resident_kib", (resident-residentBefore)/float64(t.watchers))
+	t.record("live_kib", (live-liveBefore)/float64(t.watchers))
+
+	// Counting starts at the end of a round, where none is half done.
+	showNext()
+	t.profileNode(s, "states", func() {
+		before, delivered := cpuTime(s.pid), seen.delivered.Load()
+		for range t.states {
+			showNext()
+		}
+		t.record("state_cpu_us", float64((cpuTime(s.pid)-before).Microseconds())/float64(seen.delivered.Load()-delivered))
+	})
+	wantNoDrops(watchers)
+}

@@ -1,0 +1,122 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/flashgate/flashgate/internal/rehearse/crowd"
+	"github.com/flashgate/flashgate/test/bench/report"
+	"github.com/flashgate/flashgate/test/testenv"
+)
+
+// lab is what all trials share: the program, and one private Redis and Postgres.
+type lab struct {
+	options
+	dir, secret, machine string
+	redisServer          *testenv.Redis
+	postgres             *testenv.Postgres
+	redis                *redis.Client
+	// scratchDatabase is emptied for each trial. largeDatabase is made when it is first needed.
+	scratchDatabase, largeDatabase string
+	tokens                         []string
+	saleCount                      int
+}
+
+func newLab(ctx context.Context, o options) (*lab, error) {
+	l := &lab{options: o, secret: rand.Text() + rand.Text()}
+	err := catch(func() {
+		l.dir = must(os.MkdirTemp("", "flashgate-bench-"))
+		check(crowd.CheckFiles(sizes[o.size].watchers))
+		if l.profiles != "" {
+			check(os.MkdirAll(l.profiles, 0o755))
+		}
+		if l.binary == "" {
+			l.binary = filepath.Join(l.dir, "flashgate")
+			l.build(ctx)
+		}
+		l.redisServer = must(testenv.StartRedis("--slowlog-log-slower-than", "500", "--slowlog-max-len", "100000"))
+		l.redis = redis.NewClient(&redis.Options{Addr: l.redisServer.Addr(), ReadTimeout: time.Minute})
+		// Commit times tell when orders were stored, with no polling to disturb a rush.
+		settings := []string{"fsync=on", "synchronous_commit=on", "shared_buffers=512MB", "max_wal_size=4GB", "track_commit_timestamp=on"}
+		if l.profiles != "" {
+			settings = append(settings, "shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track_planning=on")
+		}
+		l.postgres = must(testenv.StartPostgres(settings...))
+		l.scratchDatabase = must(l.postgres.NewDatabase())
+		l.machine = l.describeMachine(ctx)
+	})
+	if err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// build uses the product's own go.mod, whose versions the rivals' needs have not raised.
+func (l *lab) build(ctx context.Context) {
+	root := must(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/flashgate/flashgate").Output())
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", l.binary, ".")
+	cmd.Dir = string(root[:len(root)-1])
+	output, err := cmd.CombinedOutput()
+	want(err == nil, "build flashgate: %v\n%s", err, output)
+}
+
+func (l *lab) describeMachine(ctx context.Context) string {
+	find := func(pattern, text string) string {
+		if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
+			return match[1]
+		}
+		return "unknown"
+	}
+	db := must(pgx.Connect(ctx, l.scratchDatabase))
+	defer db.Close(ctx)
+	return fmt.Sprintf("%d cores (%s), %.0f GiB, %s, Redis %s, Postgres %s", runtime.NumCPU(),
+		find(`model name\s*: (.*)`, string(must(os.ReadFile("/proc/cpuinfo")))), procKiB("/proc/meminfo", "MemTotal")/(1<<20), runtime.Version(),
+		find(`redis_version:(\S+)`, must(l.redis.Info(ctx, "server").Result())), find(`(\S+)`, db.PgConn().ParameterStatus("server_version")))
+}
+
+func (l *lab) close() {
+	if l.redis != nil {
+		_ = l.redis.Close()
+		l.redisServer.Close()
+	}
+	if l.postgres != nil {
+		l.postgres.Close()
+	}
+	_ = os.RemoveAll(l.dir)
+}
+
+func (l *lab) measure(ctx context.Context, r row) (report.Row, error) {
+	measured := report.Row{Size: l.size, Machine: l.machine, Profiled: l.profiles != "", Contenders: map[string]report.Contender{}}
+	at := time.Now().UTC()
+	for run := range l.runs {
+		for turn := range r.contenders {
+			// Each run begins with another contender.
+			c := r.contenders[(run+turn)%len(r.contenders)]
+			if l.flashgateOnly && report.IsRival(c.name) || c.slow && l.only == "" && run%3 != 0 {
+				continue
+			}
+			start := time.Now()
+			figures, err := l.try(ctx, r.name, c, run+1)
+			if err != nil {
+				return measured, fmt.Errorf("%s, %s: %w", r.name, c.name, err)
+			}
+			measured.Add(c.name, at, figures)
+			log.Printf("%s %d/%d, %s (%.1f s): %s", r.name, run+1, l.runs, c.name, time.Since(start).Seconds(), figures)
+		}
+	}
+	return measured, nil
+}

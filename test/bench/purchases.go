@@ -1,0 +1,148 @@
+//go:build linux
+
+package main
+
+import (
+	"math"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/rehearse/crowd"
+	"github.com/flashgate/flashgate/test/bench/report"
+	"github.com/flashgate/flashgate/test/bench/rival"
+)
+
+// plenty is a stock, or a user's limit, that no row reaches.
+const plenty = 1_000_000
+
+// warmUp opens the server's pools and loads its scripts, on a sale of its own.
+func (t *trial) warmUp(s *server) {
+	count := min(rival.RedisConnections, t.rushStock)
+	buyers := t.connect(s, t.firstTokens(count), nil)
+	defer buyers.Close()
+	wantOutcome(s, buyers.Rush(t.ctx, planFor(t.addSale(s, count, 1, nil))), count)
+}
+
+func (t *trial) playRush(s *server, patience time.Duration) (saleID string, start time.Time, tally *crowd.Tally) {
+	t.warmUp(s)
+	saleID = t.addSale(s, t.rushStock, 1, nil)
+	buyers := t.connect(s, t.firstTokens(t.rushBuyers), nil, saleID)
+	t.quiet()
+	t.profileNode(s, "", func() {
+		start = time.Now()
+		tally = buyers.Rush(t.ctx, crowd.Plan{Sales: []string{saleID}, Patience: patience})
+	})
+	wantNoDrops(buyers)
+	return saleID, start, tally
+}
+
+func (t *trial) recordRush(s *server, saleID string, start time.Time, tally *crowd.Tally) {
+	wantOutcome(s, tally, t.rushStock)
+	t.recordTime("p50_ms", tally.Answer.Percentile(50))
+	t.recordTime("p99_ms", tally.Answer.Percentile(99))
+	t.recordTime("sending_ms", tally.Late.Percentile(100))
+	if s.sells() {
+		t.wantSold(s, saleID, t.rushStock)
+		t.recordTime("stored_ms", t.lastCommit(saleID).Sub(start))
+		t.recordTime("confirmed_ms", tally.LastConfirm)
+	}
+}
+
+func rush(t *trial, s *server) {
+	saleID, start, tally := t.playRush(s, time.Minute)
+	t.recordRush(s, saleID, start, tally)
+}
+
+// cappedRush records "more than the cap" for whatever was not finished by then.
+func cappedRush(t *trial, s *server) {
+	saleID, start, tally := t.playRush(s, t.rushCap)
+	check(t.ctx.Err())
+	if tally.Unanswered+tally.Unsettled == 0 {
+		t.recordRush(s, saleID, start, tally)
+		return
+	}
+	want(tally.Outcomes["reserved"] <= int64(t.rushStock) && tally.Outcomes["reserved"]+tally.Outcomes["sold_out"] == tally.Answered,
+		"the answers were %v", tally.Outcomes)
+	capped := report.Figure{Value: float64(t.rushCap / ms), Capped: true}
+	t.figures["p99_ms"], t.figures["stored_ms"] = capped, capped
+	if answered := float64(tally.Answered) / float64(t.rushBuyers); answered >= 0.99 {
+		t.recordTime("p99_ms", tally.Answer.Percentile(99/answered))
+	}
+	if t.ordersIn(saleID, "confirmed") == t.rushStock {
+		t.recordTime("stored_ms", t.lastCommit(saleID).Sub(start))
+	}
+}
+
+func (t *trial) sustain(s *server, saleID string, users, window, most int) (tally *crowd.Tally) {
+	t.warmUp(s)
+	buyers := t.connect(s, t.firstTokens(users), nil)
+	t.quiet()
+	t.profileNode(s, "", func() {
+		before := cpuTime(s.pid)
+		// A connection may send 100 frames a second after its first 500.
+		most = min(most, users*(500+int(100*t.sustainFor.Seconds())))
+		tally = buyers.Sustain(t.ctx, planFor(saleID), window, t.sustainFor, most)
+		t.record("server_cpu_us", float64((cpuTime(s.pid)-before).Microseconds())/float64(tally.Sent))
+	})
+	wantNoDrops(buyers)
+	return tally
+}
+
+func sustainSoldOut(t *trial, s *server) {
+	saleID := t.addSale(s, 1, 1, nil)
+	wantOutcome(s, t.connect(s, []string{t.sign("first")}, nil).Rush(t.ctx, planFor(saleID)), 1)
+	tally := t.sustain(s, saleID, t.losers, t.loserWindow, math.MaxInt)
+	wantOutcome(s, tally, 0)
+	t.recordRate("per_s", int(tally.Answered), tally.LastAnswer)
+}
+
+// sustainWinners starts a purchase only when another is confirmed, so no backlog can grow past the window.
+func sustainWinners(t *trial, s *server) {
+	saleID := t.addSale(s, plenty, plenty/2, nil)
+	tally := t.sustain(s, saleID, t.winners, t.winnerWindow, plenty)
+	wantOutcome(s, tally, int(tally.Sent))
+	t.wantSold(s, saleID, int(tally.Sent))
+	t.recordRate("per_s", int(tally.Confirmed), tally.LastConfirm)
+	t.recordTime("confirmed_p99_ms", tally.Confirm.Percentile(99))
+}
+
+// singlePurchases times from the write itself: a timer's lateness would be larger than the difference looked for.
+func singlePurchases(t *trial, s *server) {
+	t.warmUp(s)
+	saleID := t.addSale(s, t.singles, 1, nil)
+	var buyers []*crowd.Crowd
+	for _, token := range t.firstTokens(t.singles) {
+		buyers = append(buyers, t.connect(s, []string{token}, nil))
+	}
+	t.quiet()
+	var answers, confirmations []float64
+	t.profileNode(s, "single", func() {
+		for _, buyer := range buyers {
+			t.sleep(10 * ms)
+			tally := buyer.Sustain(t.ctx, planFor(saleID), 1, 0, 1)
+			wantOutcome(s, tally, 1)
+			answers = append(answers, float64(tally.Answer.Percentile(50)))
+			confirmations = append(confirmations, float64(tally.Confirm.Percentile(50)))
+		}
+	})
+	t.wantSold(s, saleID, t.singles)
+	t.recordTime("answer_ms", time.Duration(report.Median(answers)))
+	t.recordTime("confirmed_ms", time.Duration(report.Median(confirmations)))
+}
+
+// contest counts what a way of guarding the stock gets wrong. Only the unguarded one may oversell.
+func contest(t *trial, s *server) {
+	saleID := t.addSale(s, t.designStock, 1, nil)
+	buyers := t.connect(s, t.firstTokens(t.designBuyers), nil)
+	t.quiet()
+	var tally *crowd.Tally
+	t.profileNode(s, "", func() { tally = buyers.Rush(t.ctx, planFor(saleID)) })
+	sold, busy := int(tally.Confirmed), int(tally.Outcomes[rival.Busy])
+	want(sold+busy+int(tally.Outcomes["sold_out"]) == t.designBuyers, "%d were confirmed, and the answers were %v", sold, tally.Outcomes)
+	want(s.rival.Guard == rival.Unguarded || sold == t.designStock || sold < t.designStock && busy > 0, "%d of %d units were sold", sold, t.designStock)
+	t.wantSold(s, saleID, sold)
+	t.record("oversold", float64(max(0, sold-t.designStock)))
+	t.record("unsold", float64(max(0, t.designStock-sold)))
+	t.record("busy", float64(busy))
+	t.recordRate("per_s", t.designBuyers-busy, tally.LastAnswer)
+	t.recordTime("confirmed_ms", tally.LastConfirm)
+}

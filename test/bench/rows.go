@@ -1,0 +1,118 @@
+//go:build linux
+
+package main
+
+import (
+	"github.com/flashgate/flashgate/test/bench/report"
+	"github.com/flashgate/flashgate/test/bench/rival"
+)
+
+// row is one experiment. Each run takes its contenders in turn, so that a machine that drifts treats all alike.
+type row struct {
+	name       string
+	contenders []contender
+}
+
+type contender struct {
+	name string
+	run  func(*trial)
+	// slow ones get a third of the runs, to keep the whole benchmark short.
+	slow bool
+}
+
+// starter starts a server that speaks Flashgate's protocol.
+type starter func(*trial) *server
+
+func on(start starter, play func(*trial, *server)) func(*trial) {
+	return func(t *trial) { play(t, start(t)) }
+}
+
+var (
+	echo       = startRival(rival.Config{Kind: rival.Echo})
+	textbook   = startRival(rival.Config{Kind: rival.Textbook})
+	textbook2  = startRival(rival.Config{Kind: rival.Textbook, StateHz: 2})
+	centrifuge = startRival(rival.Config{Kind: rival.Centrifuge})
+	bare       = startRival(rival.Config{Kind: rival.Bare})
+)
+
+func guarded(guard rival.Guard) starter {
+	return startRival(rival.Config{Kind: rival.Textbook, Guard: guard})
+}
+
+// unlimited lifts the users' rate limit, for rows in which few users stand for many. The limiter still runs.
+func unlimited(start starter) starter {
+	return func(t *trial) *server {
+		t.userRate, t.userBurst = 1_000_000, 1_000_000
+		return start(t)
+	}
+}
+
+// tenth runs a row with a tenth of what it scales by.
+func tenth(run func(*trial)) func(*trial) {
+	return func(t *trial) {
+		t.watchers, t.orders, t.liveSales = t.watchers/10, t.orders/10, t.liveSales/10
+		run(t)
+	}
+}
+
+var rows = []row{
+	{"rush", []contender{
+		{name: report.Flashgate, run: on(flashgate, rush)},
+		{name: report.Echo, run: on(echo, rush)},
+		{name: report.Textbook2Hz, run: on(textbook2, rush)},
+		{name: report.Textbook, run: on(textbook, cappedRush), slow: true},
+	}},
+	{"sold-out", []contender{
+		{name: report.Flashgate, run: on(unlimited(flashgate), sustainSoldOut)},
+		{name: report.Echo, run: on(echo, sustainSoldOut)},
+		{name: report.Textbook, run: on(unlimited(textbook), sustainSoldOut)},
+	}},
+	{"winners", []contender{
+		{name: report.Flashgate, run: on(unlimited(flashgate), sustainWinners)},
+		{name: report.Textbook, run: on(unlimited(textbook2), sustainWinners)},
+	}},
+	{"reserve", []contender{
+		{name: report.Flashgate, run: reserveStage},
+		{name: report.Textbook, run: reserveTextbook},
+	}},
+	{"store", []contender{
+		{name: report.Flashgate, run: storeStage},
+		{name: report.Textbook, run: storeTextbook},
+		{name: report.Copy, run: storeCopy},
+		{name: report.Small, run: tenth(storeStage)},
+	}},
+	{"connections", []contender{
+		{name: report.Flashgate, run: on(unlimited(flashgate), connections)},
+		{name: report.Centrifuge, run: on(centrifuge, connections)},
+		{name: report.Bare, run: on(bare, connections)},
+		{name: report.Small, run: tenth(on(unlimited(flashgate), connections))},
+	}},
+	{"single", []contender{
+		{name: report.Flashgate, run: on(flashgate, singlePurchases)},
+		{name: report.Textbook, run: on(textbook, singlePurchases)},
+	}},
+	{"design", []contender{
+		{name: report.Unguarded, run: on(guarded(rival.Unguarded), contest)},
+		{name: report.VersionColumn, run: on(guarded(rival.VersionColumn), contest)},
+		{name: report.WatchMulti, run: on(guarded(rival.WatchMulti), contest)},
+		{name: report.Lock, run: on(guarded(rival.Lock), contest)},
+		{name: report.OneScript, run: on(textbook, contest)},
+		{name: report.Flashgate, run: on(flashgate, contest)},
+	}},
+	{"sales", []contender{
+		{name: report.Flashgate, run: on(flashgate, liveSales)},
+		{name: report.Small, run: tenth(on(flashgate, liveSales))},
+	}},
+	{"table", []contender{
+		{name: report.Flashgate, run: on(flashgateOnLargeTable, purchasesInTable)},
+		{name: report.Small, run: on(flashgate, purchasesInTable)},
+	}},
+	{"export", []contender{{name: report.Flashgate, run: on(flashgateOnLargeTable, export), slow: true}}},
+	{"expiry", []contender{{name: report.Flashgate, run: on(flashgate, expiry)}}},
+	{"draw", []contender{{name: report.Flashgate, run: on(flashgate, draw), slow: true}}},
+	{"line", []contender{
+		{name: report.Flashgate, run: func(t *trial) { serveLine(t, t.entries) }, slow: true},
+		{name: report.Small, run: func(t *trial) { serveLine(t, t.shortLine) }, slow: true},
+	}},
+	{"idle", []contender{{name: report.Flashgate, run: on(flashgate, idle), slow: true}}},
+}

@@ -1,0 +1,172 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/flashgate/flashgate/test/drill/checker"
+	"github.com/flashgate/flashgate/test/testenv"
+)
+
+// product is the binary, built once and without the race detector.
+var product string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "flashgate-drill-")
+	if err == nil {
+		product, err = build(context.Background(), dir, nil)
+	}
+	code := 1
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// The rounds mostly wait for time-outs, so they all run at once, whatever the number of cores.
+var testRounds = []struct {
+	name   string
+	setup  setup
+	faults string
+}{
+	{"nodes", single, "kill-lease-holder freeze-lease-holder redis-swallow pubsub-swallow redis-cut redis-lose-reply postgres-lose-commit"},
+	{"redis", single, "redis-flush redis-flush-in-refill redis-restart-empty redis-flush-large redis-old-snapshot redis-lose-stream postgres-cut"},
+	{"sentinel", sentinel, "sentinel-failover freeze-in-transaction postgres-swallow postgres-crash"},
+	{"cluster", cluster, "cluster-lose-master kill-in-draw kill-node redis-flush-scripts pubsub-cut rolling-restart"},
+}
+
+func TestPromisesHoldThroughEveryFault(t *testing.T) {
+	t.Parallel()
+	seed := rand.Uint64N(1e9)
+	t.Logf("seed %d", seed)
+	var rounds sync.WaitGroup
+	var played []string
+	for i, round := range testRounds {
+		chosen, err := faultsNamed(strings.Fields(round.faults)...)
+		if err != nil {
+			t.Error(err)
+		}
+		played = append(played, strings.Fields(round.faults)...)
+		rounds.Go(func() {
+			t.Run(round.name, func(t *testing.T) {
+				o := options{binary: product, logDir: t.TempDir(), buyers: 8, largeOrders: 100, patience: 90 * time.Second, logf: t.Logf}
+				result := plan{number: i + 1, seed: seed, setup: round.setup, faults: chosen}.play(t.Context(), o)
+				if err := result.failure(); err != nil {
+					t.Fatalf("%v\n%s", err, nodeLogs(o.logDir))
+				}
+				for _, evidence := range []string{"confirmed", "paid", "missed", "screens", "places in line", "versions told"} {
+					if result.Counts[evidence] == 0 {
+						t.Errorf("the checker saw no %q in %v", evidence, result.Counts)
+					}
+				}
+			})
+		})
+	}
+	rounds.Wait()
+	for _, f := range faults {
+		if !slices.Contains(played, f.name) {
+			t.Errorf("no round has %s", f.name)
+		}
+	}
+}
+
+func nodeLogs(dir string) (all string) {
+	files, _ := filepath.Glob(filepath.Join(dir, "*", "*.log"))
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		all += filepath.Base(file) + ":\n" + string(text)
+	}
+	return all
+}
+
+func TestSellsOverTLSWithPasswords(t *testing.T) {
+	t.Parallel()
+	access, err := testenv.NewAccess(t.TempDir(), "p@ss/word:1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, kind := range []setup{single, sentinel, cluster} {
+		t.Run(string(kind), func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+			defer cancel()
+			r := &rig{}
+			defer r.close()
+			if err := r.start(ctx, rigConfig{binary: product, logDir: t.TempDir(), setup: kind, access: access, nodes: 1}); err != nil {
+				t.Fatal(err)
+			}
+			if err := r.openSale(ctx, checker.Sale{ID: "one", Stock: 1}, true); err != nil {
+				t.Fatal(err)
+			}
+			if order, err := r.buyUntilStored(ctx, nil, oneUnit("one", "ann")); order.Status != "confirmed" {
+				t.Fatalf("Ann got %v, %v", order, err)
+			}
+			if order, err := r.buyUntilStored(ctx, nil, oneUnit("one", "bo")); codeOf(err) != "sold_out" {
+				t.Fatalf("Bo got %v, %v", order, err)
+			}
+
+			wrong := exec.CommandContext(ctx, product, "serve", "--redis-url", strings.Replace(r.redis.URL, "word", "secret", 1))
+			wrong.Env = r.nodes[0].env
+			output, _ := wrong.CombinedOutput()
+			if text := string(output); !strings.Contains(text, "Redis refuses this node") || strings.Contains(text, "secret") {
+				t.Errorf("with a wrong password the node said:\n%s", text)
+			}
+		})
+	}
+}
+
+func TestMutantsStillApply(t *testing.T) {
+	root, err := moduleRoot(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range mutants {
+		if _, err := writeOverlay(root, t.TempDir(), m.patches); err != nil {
+			t.Errorf("without %s: %v", m.without, err)
+		}
+	}
+	if _, err := writeOverlay(root, t.TempDir(), []patch{{"main.go", "no such text", ""}}); err == nil {
+		t.Error("a patch that matches nothing was taken")
+	}
+}
+
+func TestSeedDecidesTheFaults(t *testing.T) {
+	describe := func(seed uint64) (names []string) {
+		for _, p := range deal(seed, faults, 2*len(faults)) {
+			for _, f := range p.faults {
+				if f.needs != "" && f.needs != p.setup {
+					t.Errorf("%s was dealt to a %s round", f.name, p.setup)
+				}
+				names = append(names, f.name)
+			}
+		}
+		return names
+	}
+	first := describe(1)
+	if !slices.Equal(first, describe(1)) || slices.Equal(first, describe(2)) {
+		t.Error("the order of faults does not follow the seed")
+	}
+	if distinct := slices.Compact(slices.Sorted(slices.Values(first))); len(first) != 2*len(faults) || len(distinct) != len(faults) {
+		t.Errorf("dealt %v", first)
+	}
+}
+
+func TestDrillSharesNoCodeWithTheProduct(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Name}}{{end}}", ".").Output()
+	if got := slices.Sorted(strings.FieldsSeq(string(output))); err != nil || !slices.Equal(got, []string{"checker", "main", "testenv"}) {
+		t.Errorf("the drill is made of %v (%v)", got, err)
+	}
+}

@@ -1,0 +1,79 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/flashgate/flashgate/test/drill/checker"
+)
+
+// mutant is the product without one of its safeguards.
+type mutant struct {
+	without string
+	patches []patch
+	// fault calls for the safeguard, and breaks is the rule that the checker must then find broken.
+	fault  string
+	breaks checker.Rule
+}
+
+var mutants = []mutant{
+	{
+		without: "the Postgres check of stock and limit", fault: "redis-old-snapshot", breaks: checker.NoOversell,
+		patches: []patch{
+			{"persistence/consumer.go", `code := l.objection(order, buyer); code != ""`, `code := l.objection(order, buyer); false`},
+			{"persistence/migrations/0001_start.sql", "CHECK (held >= 0 AND held <= stock)", "CHECK (true)"},
+		},
+	},
+	{
+		without: "the key lookup", fault: "kill-node", breaks: checker.NoDoubleOrder,
+		patches: []patch{{"sale/lua/reserve.lua", "if known then", "if false then"}},
+	},
+	{
+		without: "the comparison of the cursor's entry", fault: "redis-old-snapshot", breaks: checker.NoStrandedStock,
+		patches: []patch{{"sale/lua/poll.lua", "intact = entry ~= nil and entry[2][2] == cursor_nonce", "intact = true"}},
+	},
+}
+
+// A mutant uses up every wait, so the waits are short. The whole product has to pass under the same terms.
+const mutantPatience = 15 * time.Second
+
+func huntMutants(ctx context.Context, o options, seed uint64) error {
+	defer os.RemoveAll(o.logDir)
+	o.patience = mutantPatience
+	control, err := playPatched(ctx, o, seed, nil, "kill-node", "redis-old-snapshot")
+	if err = errors.Join(err, control.failure()); err != nil {
+		return fmt.Errorf("the whole product must pass first: %w", err)
+	}
+	o.logf("the whole product passes")
+	var survivors []error
+	for _, m := range mutants {
+		result, err := playPatched(ctx, o, seed, m.patches, m.fault)
+		if err != nil {
+			return fmt.Errorf("without %s: %w", m.without, err)
+		}
+		// Only the checker's word counts: not a wait that ran out, and not the product's audit.
+		if i := slices.IndexFunc(result.Violations, func(v checker.Violation) bool { return v.Rule == m.breaks }); i >= 0 {
+			o.logf("CAUGHT without %s: %v", m.without, result.Violations[i])
+		} else {
+			survivors = append(survivors, fmt.Errorf("without %s, the checker did not find %q broken", m.without, m.breaks), result.failure())
+		}
+	}
+	return errors.Join(survivors...)
+}
+
+func playPatched(ctx context.Context, o options, seed uint64, patches []patch, faultNames ...string) (outcome, error) {
+	chosen, err := faultsNamed(faultNames...)
+	if err != nil {
+		return outcome{}, err
+	}
+	if o.binary, err = build(ctx, o.logDir, patches); err != nil {
+		return outcome{}, err
+	}
+	return plan{number: 1, seed: seed, setup: single, faults: chosen}.play(ctx, o), nil
+}
