@@ -7,32 +7,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
 	"github.com/flashgate/flashgate/internal/metrics"
 )
 
-// checkPurchase takes a buy through all that this node can refuse by itself, in the protocol's order of precedence.
-// It returns how long the purchase must wait for the node's bucket.
+// checkPurchase takes a buy through the rate limits. It returns how long the purchase must wait for the node's bucket.
 func (g *Gateway) checkPurchase(p *domain.Purchase) (wait time.Duration, err error) {
-	ctx := context.Background()
-	sale := g.config.Redis.KnownSale(p.SaleID)
-	if sale != nil {
-		if _, err := sale.UnitPrice(p.VariantID); err != nil {
-			// The variant may have been added a moment ago.
-			if fresh, fetchErr := g.config.Redis.FetchSale(ctx, p.SaleID); fetchErr == nil {
-				_, err = fresh.UnitPrice(p.VariantID)
-			}
-			if err != nil {
-				return 0, err
-			}
-		}
-	}
 	if err := g.users.take(p.Buyer.UserID); err != nil {
-		return 0, err
-	}
-	if sale == nil {
-		if _, err := g.config.Redis.Sale(ctx, p.SaleID); err != nil {
-			return 0, err
+		// This purchase goes no further, but the sale's terms may have a refusal that comes first.
+		var ofTerms *domain.Error
+		if terms := g.config.Redis.KnownSale(p.SaleID); terms != nil && domain.IsCode(err, domain.RateLimited) {
+			_, ofTerms = ledger.Quote(terms, p)
 		}
+		return 0, domain.FirstRefusal(domain.AsError(err), ofTerms)
+	}
+	if _, err := g.config.Redis.Sale(context.Background(), p.SaleID); err != nil {
+		return 0, err
 	}
 	return g.node.take()
 }

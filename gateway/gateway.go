@@ -14,12 +14,20 @@ import (
 
 	"github.com/flashgate/flashgate/hub"
 	"github.com/flashgate/flashgate/internal/auth"
+	"github.com/flashgate/flashgate/internal/batch"
 	"github.com/flashgate/flashgate/internal/checkout"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/metrics"
 	"github.com/flashgate/flashgate/internal/outage"
+	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence"
 	"github.com/flashgate/flashgate/sale"
+)
+
+// Anyone may read a draw, and that is costly, so it gets few of the database's turns.
+const (
+	maxDrawReads     = 2
+	drawReadPatience = 2 * time.Second
 )
 
 // Config is what a gateway is made of.
@@ -41,16 +49,17 @@ type Config struct {
 
 // Gateway serves one node's buyers.
 type Gateway struct {
-	config   Config
-	hub      *hub.Hub
-	users    *userLimiter
-	node     *nodeLimiter
-	outcomes outcomeCounters
-	failures *outage.Log
-	resyncs  resyncs
-	// Reads get only some of the database's turns, and the costly public one fewer still. Payments keep the rest.
-	orderReads, drawReads chan struct{}
+	config    Config
+	hub       *hub.Hub
+	users     *userLimiter
+	node      *nodeLimiter
+	outcomes  outcomeCounters
+	failures  *outage.Log
+	resyncs   resyncs
+	drawReads *wait.Turns
 
+	// progress is notified of all that Drain waits for.
+	progress wait.Signal
 	draining atomic.Bool
 	inFlight atomic.Int64
 
@@ -61,16 +70,15 @@ type Gateway struct {
 // New makes a gateway. Call Run for its pushes.
 func New(config Config) *Gateway {
 	return &Gateway{
-		config:     config,
-		hub:        hub.New(config.Redis, config.Metrics),
-		users:      newUserLimiter(config.UserRate, config.UserBurst),
-		node:       newNodeLimiter(config.NodeRate),
-		outcomes:   newOutcomeCounters(config.Metrics),
-		failures:   outage.New(config.Log, "a buyer's request"),
-		resyncs:    resyncs{wanted: map[string]bool{}, wakeup: make(chan struct{}, 1)},
-		orderReads: make(chan struct{}, 6),
-		drawReads:  make(chan struct{}, 2),
-		sessions:   map[*session]struct{}{},
+		config:    config,
+		hub:       hub.New(config.Redis, config.Metrics),
+		users:     newUserLimiter(config.UserRate, config.UserBurst),
+		node:      newNodeLimiter(config.NodeRate),
+		outcomes:  newOutcomeCounters(config.Metrics),
+		failures:  outage.New(config.Log, "a buyer's request"),
+		resyncs:   resyncs{wanted: map[string]bool{}, wakeup: make(chan struct{}, 1)},
+		drawReads: wait.NewTurns(maxDrawReads, drawReadPatience, batch.ErrOverloaded),
+		sessions:  map[*session]struct{}{},
 	}
 }
 
@@ -103,7 +111,11 @@ func (g *Gateway) begin() error {
 	return nil
 }
 
-func (g *Gateway) end() { g.inFlight.Add(-1) }
+func (g *Gateway) end() {
+	if g.inFlight.Add(-1) == 0 {
+		g.progress.Notify()
+	}
+}
 
 // maxCloseGap keeps a node with few clients from taking the whole spread.
 const maxCloseGap = 20 * time.Millisecond
@@ -112,9 +124,9 @@ const maxCloseGap = 20 * time.Millisecond
 // so that the clients do not all come back at once.
 func (g *Gateway) Drain(spread time.Duration) {
 	g.draining.Store(true)
-	waitUntil(10*time.Second, func() bool { return g.inFlight.Load() == 0 })
+	g.progress.UntilOrAfter(10*time.Second, func() bool { return g.inFlight.Load() == 0 })
 	// A buyer who has just heard "reserved" should hear "confirmed" too. On a busy sale other nodes keep adding more.
-	waitUntil(time.Second, func() bool { return g.config.Redis.Backlog() == 0 })
+	g.progress.UntilOrAfter(time.Second, func() bool { return g.config.Redis.Backlog() == 0 })
 
 	g.mu.Lock()
 	sessions := slices.Collect(maps.Keys(g.sessions))
@@ -124,11 +136,5 @@ func (g *Gateway) Drain(spread time.Duration) {
 		time.Sleep(time.Until(start.Add(time.Duration(i) * gap)))
 		s.close(websocket.CloseServiceRestart, "shutdown", "the node is shutting down")
 	}
-	waitUntil(5*time.Second, func() bool { return g.Connections() == 0 })
-}
-
-func waitUntil(patience time.Duration, done func() bool) {
-	for deadline := time.Now().Add(patience); !done() && time.Now().Before(deadline); {
-		time.Sleep(5 * time.Millisecond)
-	}
+	g.progress.UntilOrAfter(5*time.Second, func() bool { return g.Connections() == 0 })
 }

@@ -91,7 +91,7 @@ func (s *session) reply(id *string, ok *message, err error) {
 	}
 	refusal := domain.AsError(err)
 	if refusal.Code == domain.Internal {
-		s.gateway.failures.Observe(err)
+		s.gateway.failures.Bug(err)
 	}
 	send(s.client, &errorMessage{Type: "error", ID: id, Error: *refusal})
 }

@@ -21,6 +21,7 @@ const (
 type pusher struct{ *Gateway }
 
 func (p pusher) StateChanged(view sale.View) {
+	p.progress.Notify()
 	p.hub.Publish(view.Sale.ID, hub.Update{
 		StampMicros: view.StampMicros, SaleVersion: view.Sale.Version, Phase: view.State.Phase,
 		State: func() []byte { return encodeFrame(make([]byte, 0, 256), &message{Type: "state", State: &view.State}) },

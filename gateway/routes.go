@@ -138,7 +138,7 @@ func (g *Gateway) getDraw(_ http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	var draw *domain.Draw
-	err = inTurn(g.drawReads, func() error {
+	err = g.drawReads.Do(r.Context(), func() error {
 		draw, err = g.config.Store.Draw(r.Context(), known.ID, ticket, page)
 		return err
 	})
@@ -203,22 +203,22 @@ func (g *Gateway) postOrder(w http.ResponseWriter, r *http.Request, buyer domain
 
 func (g *Gateway) listOrdersInSale(_ http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
 	return httpapi.Paged(r, "orders", func(page domain.Page) ([]*domain.Order, string, error) {
-		return g.ordersInSale(r.Context(), r.PathValue("sale_id"), buyer.UserID, page)
+		return g.config.Checkout.BuyersOrdersInSale(r.Context(), r.PathValue("sale_id"), buyer.UserID, page)
 	})
 }
 
 func (g *Gateway) listOrders(_ http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
 	return httpapi.Paged(r, "orders", func(page domain.Page) ([]*domain.Order, string, error) {
-		return g.storedOrders(r.Context(), persistence.OrderFilter{UserID: buyer.UserID}, page)
+		return g.config.Checkout.BuyersOrders(r.Context(), "", buyer.UserID, page)
 	})
 }
 
 func (g *Gateway) getOrder(_ http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
-	return g.readOrder(r.Context(), refOf(r, buyer))
+	return g.config.Checkout.BuyersOrder(r.Context(), refOf(r, buyer))
 }
 
 func (g *Gateway) getQR(w http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
-	order, err := g.readOrder(r.Context(), refOf(r, buyer))
+	order, err := g.config.Checkout.BuyersOrder(r.Context(), refOf(r, buyer))
 	if err != nil {
 		return nil, err
 	}
@@ -257,6 +257,6 @@ func (g *Gateway) putShipping(w http.ResponseWriter, r *http.Request, buyer doma
 		return nil, err
 	}
 	return changeOrder(g, refOf(r, buyer), func(ctx context.Context, ref persistence.OrderRef) (*domain.Order, error) {
-		return g.config.Store.SetShipping(ctx, ref, shipping)
+		return g.config.Checkout.SetShipping(ctx, ref, shipping)
 	})
 }

@@ -84,5 +84,6 @@ func (g *Gateway) unregister(s *session) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.sessions, s)
+	g.progress.Notify()
 	g.config.Metrics.Connections.Set(float64(len(g.sessions)))
 }

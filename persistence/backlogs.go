@@ -1,6 +1,10 @@
 package persistence
 
-import "context"
+import (
+	"context"
+
+	"github.com/flashgate/flashgate/sale"
+)
 
 // Backlogs is the work that waits, in the whole installation.
 type Backlogs struct {
@@ -11,24 +15,29 @@ type Backlogs struct {
 	WebhooksGivenUp int64 `json:"webhooks_given_up"`
 }
 
+type backlogs struct {
+	pool  *pool
+	redis *sale.Redis
+}
+
 // Backlogs measures the queues. While the database is away it returns an error, and still counts the orders in Redis.
-func (s *Store) Backlogs(ctx context.Context, withWebhooks bool) (Backlogs, error) {
+func (r *backlogs) Backlogs(ctx context.Context, withWebhooks bool) (Backlogs, error) {
 	var b Backlogs
 	var changed []*saleRow
-	dbErr := s.request(ctx, func(ctx context.Context) error {
-		// A sale is parked only when Redis has all of its events.
-		err := s.db.NewSelect().Model(&changed).Column("id", "last_event").Where("NOT retired AND due_at = 0").Scan(ctx)
+	dbErr := r.pool.request(ctx, func(ctx context.Context) error {
+		// A sale's due_at is set only when Redis has all of its events.
+		err := r.pool.db.NewSelect().Model(&changed).Column("id", "last_event").Where("NOT retired AND due_at = 0").Scan(ctx)
 		if err != nil || !withWebhooks {
 			return err
 		}
-		return s.db.NewRaw(`SELECT
+		return r.pool.db.NewRaw(`SELECT
 			(SELECT count(*) FROM flashgate_webhooks WHERE send_at > 0) +
 			(SELECT CAST(coalesce(sum(last_event - first_event + 1), 0) AS bigint) FROM flashgate_events WHERE unsent),
 			(SELECT count(*) FROM flashgate_webhooks WHERE send_at = 0)`).Scan(ctx, &b.Webhooks, &b.WebhooksGivenUp)
 	})
 	for _, row := range changed {
-		b.Relay += max(0, row.LastEvent-s.redis.Applied(row.ID))
+		b.Relay += max(0, row.LastEvent-r.redis.Applied(row.ID))
 	}
-	b.Orders = s.redis.Backlog()
+	b.Orders = r.redis.Backlog()
 	return b, dbErr
 }

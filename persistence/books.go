@@ -19,30 +19,35 @@ type Books struct {
 	tx bun.Tx
 }
 
+// auditReader gives the audit its view of the database.
+type auditReader struct {
+	pool     *pool
+	recovery *recovery
+}
+
 // AwaitRedis waits until Redis has the sale as it is now, and reports whether Redis keeps it at all.
-func (s *Store) AwaitRedis(ctx context.Context, saleID string) (inRedis bool, err error) {
-	row, err := s.readSale(ctx, saleID)
+func (r *auditReader) AwaitRedis(ctx context.Context, saleID string) (inRedis bool, err error) {
+	row, err := r.pool.readSale(ctx, saleID)
 	if err != nil {
 		return false, err
 	}
-	return !row.Retired, s.enforce(ctx, row)
+	return !row.Retired, r.recovery.enforce(ctx, row)
 }
 
 // ReadBooks calls read with a sale's books, which are good until it returns.
-func (s *Store) ReadBooks(ctx context.Context, saleID string, read func(*Books) error) error {
-	leave, err := s.admit(ctx)
+func (r *auditReader) ReadBooks(ctx context.Context, saleID string, read func(*Books) error) error {
+	return r.pool.inTurn(ctx, func() error { return r.pool.checked(r.readBooks(ctx, saleID, read)) })
+}
+
+func (r *auditReader) readBooks(ctx context.Context, saleID string, read func(*Books) error) error {
+	tx, err := r.pool.db.beginSnapshot(ctx)
 	if err != nil {
 		return err
 	}
-	defer leave()
-	tx, err := s.db.beginSnapshot(ctx)
-	if err != nil {
-		return s.checked(err)
-	}
 	defer tx.Rollback() //nolint:errcheck // It has only read.
-	row, err := s.db.loadSale(ctx, tx, saleID, false)
+	row, err := r.pool.db.loadSale(ctx, tx, saleID, false)
 	if err != nil {
-		return s.checked(err)
+		return err
 	}
 	books := &Books{
 		Now: row.Now, ClosedAt: row.ClosedAt, Epoch: row.Epoch, LastEvent: row.LastEvent,
@@ -53,12 +58,12 @@ func (s *Store) ReadBooks(ctx context.Context, saleID string, read func(*Books) 
 	}
 	var stock []*stockRow
 	if err := tx.NewSelect().Model(&stock).Where("sale_id = ?", saleID).Scan(ctx); err != nil {
-		return s.checked(err)
+		return err
 	}
 	for _, row := range stock {
 		books.Stock[row.VariantID], books.HeldCounters[row.VariantID] = row.Stock, row.Held
 	}
-	return s.checked(read(books))
+	return read(books)
 }
 
 // EachRun passes the sale's history in order. A run that cannot be decoded is left out, and so shows as a gap.
@@ -82,15 +87,15 @@ func (b *Books) EachRun(ctx context.Context, each func(*domain.Changes)) error {
 // EachOrder passes every order with its payments, and when it is due to expire.
 func (b *Books) EachOrder(ctx context.Context, each func(order *domain.Order, expiresAt domain.Time)) error {
 	for page := (domain.Page{Limit: 2000}); ; {
-		rows, next, err := listOrderRows(ctx, b.tx, OrderFilter{SaleID: b.Sale.ID}, page)
+		rows, next, err := listOrders(ctx, b.tx, OrderFilter{SaleID: b.Sale.ID}, page)
 		if err != nil {
 			return err
 		}
-		if err := attachPaymentsOf(ctx, b.tx, rows); err != nil {
+		if err := attachPaymentsOfAll(ctx, b.tx, rows); err != nil {
 			return err
 		}
 		for _, o := range rows {
-			each(o.order(), o.ExpiresAt)
+			each(o.Public(), o.ExpiresAt)
 		}
 		if page.After = next; next == "" {
 			return nil

@@ -2,19 +2,24 @@ package persistence
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/segmentio/encoding/json"
 	"github.com/uptrace/bun"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
 )
+
+// draws reads the records of draws. The draw itself is in the ledger.
+type draws struct{ pool *pool }
 
 // Draw returns a page of a draw's result. from is the start of the first ticket wanted, or empty.
 // Before the draw it has no seed and no tickets.
-func (s *Store) Draw(ctx context.Context, saleID, from string, page domain.Page) (draw *domain.Draw, err error) {
-	err = s.request(ctx, func(ctx context.Context) error {
-		row, err := s.db.loadSale(ctx, s.db, saleID, false)
+func (r *draws) Draw(ctx context.Context, saleID, from string, page domain.Page) (draw *domain.Draw, err error) {
+	err = r.pool.request(ctx, func(ctx context.Context) error {
+		row, err := r.pool.db.loadSale(ctx, r.pool.db, saleID, false)
 		if err != nil {
 			return err
 		}
@@ -30,24 +35,24 @@ func (s *Store) Draw(ctx context.Context, saleID, from string, page domain.Page)
 			return nil
 		}
 		if err := json.Unmarshal([]byte(row.DrawStock), &draw.Units); err != nil {
-			return err
+			return domain.Bug(fmt.Errorf("decode the draw of sale %s: %w", saleID, err))
 		}
-		return s.readTickets(ctx, draw, from, page)
+		return r.readTickets(ctx, draw, from, page)
 	})
 	return draw, err
 }
 
-func (s *Store) readTickets(ctx context.Context, draw *domain.Draw, from string, page domain.Page) error {
+func (r *draws) readTickets(ctx context.Context, draw *domain.Draw, from string, page domain.Page) error {
 	entries := func() *bun.SelectQuery {
-		return s.db.NewSelect().Model((*orderRow)(nil)).Where("sale_id = ? AND in_draw", draw.SaleID)
+		return selectOrders(r.pool.db).Where("sale_id = ? AND in_draw", draw.SaleID)
 	}
-	ticketOf := func(o *orderRow) string { return strings.TrimPrefix(o.Place, drawnPlace) }
-	query := entries().Where("place > ? AND place >= ?", drawnPlace+page.After, drawnPlace+from).Order("place")
+	ticketOf := func(o *ledger.Order) string { return strings.TrimPrefix(o.Place, ledger.DrawnPlace) }
+	query := entries().Where("place > ? AND place >= ?", ledger.DrawnPlace+page.After, ledger.DrawnPlace+from).Order("place")
 	rows, next, err := pageOf(ctx, query, page.Limit, ticketOf)
 	if err != nil {
 		return err
 	}
-	first := afterEveryPlace
+	first := ledger.AfterEveryPlace
 	if len(rows) > 0 {
 		first = rows[0].Place
 	}

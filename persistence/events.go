@@ -11,6 +11,12 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
+// events reads the history that the shop sees.
+type events struct {
+	pool   *pool
+	orders *orders
+}
+
 // events returns the row's changes of orders that are numbered from first to last, as the shop sees them.
 func (e *eventRow) events(first, last int64) ([]domain.Event, error) {
 	run, err := e.changes()
@@ -19,7 +25,7 @@ func (e *eventRow) events(first, last int64) ([]domain.Event, error) {
 	}
 	var metadata map[string]domain.Metadata
 	if err := json.Unmarshal([]byte(e.Metadata), &metadata); err != nil {
-		return nil, fmt.Errorf("decode the metadata of event %d: %w", e.FirstEvent, err)
+		return nil, domain.Bug(fmt.Errorf("decode the metadata of event %d of sale %s: %w", e.FirstEvent, e.SaleID, err))
 	}
 	var events []domain.Event
 	for i, change := range run.List {
@@ -34,10 +40,10 @@ func (e *eventRow) events(first, last int64) ([]domain.Event, error) {
 }
 
 // Events is a sale's feed, in order.
-func (s *Store) Events(ctx context.Context, saleID string, page domain.Page) (events []domain.Event, next string, err error) {
-	events = []domain.Event{}
-	err = s.request(ctx, func(ctx context.Context) error {
-		sale, err := s.db.loadSale(ctx, s.db, saleID, false)
+func (r *events) Events(ctx context.Context, saleID string, page domain.Page) (feed []domain.Event, next string, err error) {
+	feed = []domain.Event{}
+	err = r.pool.request(ctx, func(ctx context.Context) error {
+		sale, err := r.pool.db.loadSale(ctx, r.pool.db, saleID, false)
 		if err != nil {
 			return err
 		}
@@ -46,8 +52,8 @@ func (s *Store) Events(ctx context.Context, saleID string, page domain.Page) (ev
 			return domain.Invalid("after is not the id of an event of this sale")
 		}
 		// Edits of the sale take numbers too, so one stretch may not fill the page.
-		for stretch := int64(page.Limit) + 16; after < sale.LastEvent && len(events) <= page.Limit; after += stretch {
-			rows, err := loadEvents(ctx, s.db, saleID, after, stretch)
+		for stretch := int64(page.Limit) + 16; after < sale.LastEvent && len(feed) <= page.Limit; after += stretch {
+			rows, err := loadEvents(ctx, r.pool.db, saleID, after, stretch)
 			if err != nil {
 				return err
 			}
@@ -56,35 +62,35 @@ func (s *Store) Events(ctx context.Context, saleID string, page domain.Page) (ev
 				if err != nil {
 					return err
 				}
-				events = append(events, found...)
+				feed = append(feed, found...)
 			}
 		}
 		return nil
 	})
-	if len(events) > page.Limit {
-		events, next = events[:page.Limit], events[page.Limit-1].ID
+	if len(feed) > page.Limit {
+		feed, next = feed[:page.Limit], feed[page.Limit-1].ID
 	}
-	return events, next, err
+	return feed, next, err
 }
 
 // maxHistory bounds the answer for an order with very many payments. The newest events are kept.
 const maxHistory = 200
 
 // History is one order's events, in order.
-func (s *Store) History(ctx context.Context, orderID string) ([]domain.Event, error) {
+func (r *events) History(ctx context.Context, orderID string) ([]domain.Event, error) {
+	o, err := r.orders.byID.find(orderID)
+	if err != nil {
+		return nil, err
+	}
 	events := []domain.Event{}
-	err := s.request(ctx, func(ctx context.Context) error {
-		o, err := loadOrder(ctx, s.db, OrderRef{OrderID: orderID})
-		if err != nil {
-			return err
-		}
+	err = r.pool.request(ctx, func(ctx context.Context) error {
 		numbers := strings.Fields(o.Events)
 		for _, word := range numbers[max(0, len(numbers)-maxHistory):] {
 			number, err := strconv.ParseInt(word, 10, 64)
 			if err != nil {
-				return fmt.Errorf("read the order's list of events: %w", err)
+				return domain.Bug(fmt.Errorf("read the events of order %s: %w", o.ID, err))
 			}
-			rows, err := loadEvents(ctx, s.db, o.SaleID, number-1, 1)
+			rows, err := loadEvents(ctx, r.pool.db, o.SaleID, number-1, 1)
 			if err != nil || len(rows) == 0 {
 				return err
 			}

@@ -2,24 +2,23 @@ package persistence
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
-	"time"
+	"slices"
 
-	"github.com/segmentio/encoding/json"
 	"github.com/uptrace/bun"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
 )
-
-// maxEditedVersion bounds the events that one buyer can cause by editing an address.
-const maxEditedVersion = 100
 
 var errNoOrder = domain.Refuse(domain.NotFound, "there is no such order")
 
 // OrderRef names an order. SaleID and UserID, where set, must match: a buyer sees no other's order.
 type OrderRef struct{ OrderID, SaleID, UserID string }
+
+func (r OrderRef) matches(o *ledger.Order) bool {
+	return (r.SaleID == "" || r.SaleID == o.SaleID) && (r.UserID == "" || r.UserID == o.UserID)
+}
 
 // OrderFilter narrows a list of orders by the fields that are set.
 type OrderFilter struct {
@@ -27,67 +26,73 @@ type OrderFilter struct {
 	Status         domain.Status
 }
 
-func loadOrder(ctx context.Context, db bun.IDB, ref OrderRef) (*orderRow, error) {
-	if !domain.ValidKey(ref.OrderID) {
-		return nil, errNoOrder
-	}
-	o := &orderRow{}
-	err := db.NewSelect().Model(o).Where("id = ?", ref.OrderID).Scan(ctx)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return nil, fmt.Errorf("read the order: %w", err)
-	}
-	if err != nil || ref.SaleID != "" && ref.SaleID != o.SaleID || ref.UserID != "" && ref.UserID != o.UserID {
-		return nil, errNoOrder
-	}
-	return o, attachPayments(ctx, db, []*orderRow{o})
+// orders reads stored orders.
+type orders struct {
+	pool *pool
+	byID lookup[ledger.Order]
 }
 
-// inSnapshot is a request whose queries see one instant, so that an order and its payments belong together.
-func (s *Store) inSnapshot(ctx context.Context, queries func(ctx context.Context, tx bun.Tx) error) error {
-	return s.request(ctx, func(ctx context.Context) error {
-		tx, err := s.db.beginSnapshot(ctx)
-		if err != nil {
+func newOrders(pool *pool) *orders {
+	read := func(ctx context.Context, ids []string) (found []*ledger.Order, err error) {
+		err = pool.inSnapshot(ctx, func(ctx context.Context, tx bun.Tx) error {
+			found, err = loadOrders(ctx, tx, selectOrders(tx).Where("id IN (?)", bun.List(ids)))
 			return err
-		}
-		defer tx.Rollback() //nolint:errcheck // It has only read.
-		return queries(ctx, tx)
-	})
+		})
+		return found, err
+	}
+	return &orders{pool: pool, byID: newLookup(errNoOrder, read, orderID)}
 }
 
 // Order reads a stored order.
-func (s *Store) Order(ctx context.Context, ref OrderRef) (order *domain.Order, err error) {
-	err = s.inSnapshot(ctx, func(ctx context.Context, tx bun.Tx) error {
-		o, err := loadOrder(ctx, tx, ref)
-		if err == nil {
-			order = o.order()
-		}
-		return err
-	})
-	return order, err
+func (r *orders) Order(_ context.Context, ref OrderRef) (*domain.Order, error) {
+	o, err := r.byID.find(ref.OrderID)
+	if err != nil {
+		return nil, err
+	}
+	if !ref.matches(o) {
+		return nil, errNoOrder
+	}
+	return o.Public(), nil
 }
 
 // Orders lists stored orders, oldest first.
-func (s *Store) Orders(ctx context.Context, filter OrderFilter, page domain.Page) (orders []*domain.Order, next string, err error) {
-	err = s.inSnapshot(ctx, func(ctx context.Context, tx bun.Tx) error {
-		var rows []*orderRow
-		if rows, next, err = listOrderRows(ctx, tx, filter, page); err != nil {
+func (r *orders) Orders(ctx context.Context, filter OrderFilter, page domain.Page) (listed []*domain.Order, next string, err error) {
+	err = r.pool.inSnapshot(ctx, func(ctx context.Context, tx bun.Tx) error {
+		var rows []*ledger.Order
+		if rows, next, err = listOrders(ctx, tx, filter, page); err != nil {
 			return err
 		}
 		err = attachPayments(ctx, tx, rows)
 		for _, o := range rows {
-			orders = append(orders, o.order())
+			listed = append(listed, o.Public())
 		}
 		return err
 	})
-	return orders, next, err
+	return listed, next, err
 }
 
-func listOrderRows(ctx context.Context, tx bun.Tx, filter OrderFilter, page domain.Page) ([]*orderRow, string, error) {
-	query := tx.NewSelect().Model((*orderRow)(nil)).Where("id || '' > ?", page.After).OrderExpr("id || ''")
+func orderID(o *ledger.Order) string { return o.ID }
+
+func selectOrders(db bun.IDB) *bun.SelectQuery {
+	return db.NewSelect().Model((*ledger.Order)(nil)).ModelTableExpr(`flashgate_orders AS "order"`)
+}
+
+// loadOrders runs a query for orders, and gives them their payments.
+func loadOrders(ctx context.Context, db bun.IDB, query *bun.SelectQuery) (found []*ledger.Order, err error) {
+	if err = query.Scan(ctx, &found); err == nil {
+		err = attachPayments(ctx, db, found)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read orders: %w", err)
+	}
+	return found, nil
+}
+
+func listOrders(ctx context.Context, tx bun.Tx, filter OrderFilter, page domain.Page) ([]*ledger.Order, string, error) {
+	query := selectOrders(tx).Where("id || '' > ?", page.After).OrderExpr("id || ''")
 	switch {
 	case filter.UserID == "":
-		query = tx.NewSelect().Model((*orderRow)(nil)).Where("(sale_id, id) > (?, ?) AND sale_id <= ?", filter.SaleID, page.After, filter.SaleID).
-			Order("sale_id", "id")
+		query = selectOrders(tx).Where("(sale_id, id) > (?, ?) AND sale_id <= ?", filter.SaleID, page.After, filter.SaleID).Order("sale_id", "id")
 	case filter.SaleID == "":
 		query = query.Where("user_id = ?", filter.UserID)
 	default:
@@ -97,107 +102,33 @@ func listOrderRows(ctx context.Context, tx bun.Tx, filter OrderFilter, page doma
 	if filter.Status != "" {
 		query = query.Where("status = ?", filter.Status)
 	}
-	rows, next, err := pageOf(ctx, query, page.Limit, func(o *orderRow) string { return o.ID })
+	rows, next, err := pageOf(ctx, query, page.Limit, orderID)
 	if err != nil {
 		return nil, "", fmt.Errorf("list orders: %w", err)
 	}
 	return rows, next, nil
 }
 
-// changeOrder runs change on the order under its sale's lock, and returns the order as it then stands.
-func (s *Store) changeOrder(ctx context.Context, ref OrderRef, change func(*ledger, *orderRow) error) (*domain.Order, error) {
-	done, o, err := s.commitOrder(ctx, ref, change)
-	if err != nil {
-		return nil, err
-	}
-	// Relaying now lets the caller's next read see the change. If it fails, a worker does it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
-	defer cancel()
-	_ = s.relay(ctx, done)
-	return o.order(), nil
+// attachPayments fills in the payments of those orders that can have any.
+func attachPayments(ctx context.Context, db bun.IDB, orders []*ledger.Order) error {
+	return attachPaymentsOfAll(ctx, db, slices.DeleteFunc(slices.Clone(orders), func(o *ledger.Order) bool { return !o.MayHavePayments() }))
 }
 
-func (s *Store) commitOrder(ctx context.Context, ref OrderRef, change func(*ledger, *orderRow) error) (done *commit, o *orderRow, err error) {
-	leave, err := s.admit(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer leave()
-	// Asking for an order that is not there, or not one's own, takes no lock.
-	err = s.bounded(ctx, func(ctx context.Context) error {
-		o, err = loadOrder(ctx, s.db, ref)
-		return err
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	done, err = s.transact(ctx, o.SaleID, func(l *ledger) error {
-		if o, err = loadOrder(l.ctx, l.tx, ref); err != nil {
-			return err
-		}
-		return change(l, o)
-	})
-	return done, o, err
-}
-
-func wrongStatus(o *orderRow, action string) error {
-	return domain.Refuse(domain.WrongStatus, "the order is %s, so it cannot %s", o.Status, action)
-}
-
-// Cancel gives up a confirmed order or a place in line. It is safe to repeat.
-func (s *Store) Cancel(ctx context.Context, ref OrderRef, reason string) (*domain.Order, error) {
-	return s.changeOrder(ctx, ref, func(l *ledger, o *orderRow) error {
-		switch o.Status {
-		case domain.Cancelled:
-			return nil
-		case domain.Confirmed:
-			return l.release(domain.Cancelled, reason, o)
-		case domain.Waiting:
-			o.InDraw = o.InDraw && !l.sale.AwaitsDraw()
-			l.move(o, domain.Cancelled, reason)
-			return nil
-		default:
-			return wrongStatus(o, "be cancelled")
-		}
-	})
-}
-
-// SetShipping stores where an order goes.
-func (s *Store) SetShipping(ctx context.Context, ref OrderRef, shipping domain.Shipping) (*domain.Order, error) {
-	encoded, err := json.Marshal(shipping)
-	if err != nil {
-		return nil, fmt.Errorf("encode shipping: %w", err)
-	}
-	return s.changeOrder(ctx, ref, func(l *ledger, o *orderRow) error {
-		if o.Status != domain.Confirmed && o.Status != domain.Paid {
-			return wrongStatus(o, "take shipping details")
-		}
-		if o.Shipping == string(encoded) {
-			return nil
-		}
-		if o.Version >= maxEditedVersion {
-			return domain.Refuse(domain.LimitReached, "the order has been changed too often; ask the shop")
-		}
-		o.Shipping = string(encoded)
-		l.revise(o, domain.OrderUpdated, "")
+func attachPaymentsOfAll(ctx context.Context, db bun.IDB, orders []*ledger.Order) error {
+	if len(orders) == 0 {
 		return nil
-	})
-}
-
-// Refund takes a paid order back, and records its money as owed. A repeat changes nothing.
-func (s *Store) Refund(ctx context.Context, orderID string, restock bool) (*domain.Order, error) {
-	return s.changeOrder(ctx, OrderRef{OrderID: orderID}, func(l *ledger, o *orderRow) error {
-		if o.Status == domain.Refunded {
-			return nil
-		}
-		paid := o.paymentIn(domain.PaymentPaid)
-		if o.Status != domain.Paid || paid == nil {
-			return wrongStatus(o, "be refunded")
-		}
-		l.setPayment(paid, domain.PaymentRefundDue)
-		o.Restocked = restock
-		l.move(o, domain.Refunded, "")
-		l.note(o, domain.PaymentOwed, paid.ID)
-		return l.serveLines(map[string]bool{o.VariantID: true})
-	})
+	}
+	ids := make([]string, len(orders))
+	for i, o := range orders {
+		ids[i] = o.ID
+	}
+	var found []*ledger.Payment
+	if err := selectPayments(db).Where("order_id IN (?)", bun.List(ids)).Order("created_at", "id").Scan(ctx, &found); err != nil {
+		return fmt.Errorf("read payments: %w", err)
+	}
+	owners := byID(orders, orderID)
+	for _, p := range found {
+		owners[p.OrderID].Attach(p)
+	}
+	return nil
 }

@@ -5,29 +5,36 @@ import (
 	"fmt"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/sale"
 )
 
 const eventsPerRead = 4 * changesPerRow
 
-// relay copies a commit's events to Redis, after any earlier ones that Redis lacks. Any node may do this at any
+// relay copies committed events to Redis.
+type relay struct {
+	pool  *pool
+	redis *sale.Redis
+}
+
+// forward copies a commit's events to Redis, after any earlier ones that Redis lacks. Any node may do this at any
 // time, because Redis takes only the next events of the same epoch. In another epoch, the refill brings them.
-func (s *Store) relay(ctx context.Context, done *commit) error {
+func (r *relay) forward(ctx context.Context, done *commit) error {
 	if len(done.runs) == 0 || done.row.Retired {
 		return nil
 	}
-	applied, sameEpoch, err := s.apply(ctx, done.row, done.runs, done.runs[0].First-1)
+	applied, sameEpoch, err := r.apply(ctx, done.row, done.runs, done.runs[0].First-1)
 	if err != nil || !sameEpoch {
 		return err
 	}
-	return s.catchUp(ctx, done.row, applied)
+	return r.catchUp(ctx, done.row, applied)
 }
 
 // catchUp relays from the database, up to the row's last event.
-func (s *Store) catchUp(ctx context.Context, row *saleRow, applied int64) error {
+func (r *relay) catchUp(ctx context.Context, row *saleRow, applied int64) error {
 	for applied < row.LastEvent {
 		var runs []*domain.Changes
-		err := s.bounded(ctx, func(ctx context.Context) error {
-			events, err := loadEvents(ctx, s.db, row.ID, applied, eventsPerRead)
+		err := r.pool.bounded(ctx, func(ctx context.Context) error {
+			events, err := loadEvents(ctx, r.pool.db, row.ID, applied, eventsPerRead)
 			if err == nil {
 				runs, err = mergeRuns(events)
 			}
@@ -37,10 +44,10 @@ func (s *Store) catchUp(ctx context.Context, row *saleRow, applied int64) error 
 			return fmt.Errorf("read events: %w", err)
 		}
 		if len(runs) == 0 || runs[0].First != applied+1 {
-			return fmt.Errorf("sale %s has no run of events that starts at %d", row.ID, applied+1)
+			return domain.Bug(fmt.Errorf("sale %s has no run of events that starts at %d", row.ID, applied+1))
 		}
 		var sameEpoch bool
-		if applied, sameEpoch, err = s.apply(ctx, row, runs, applied); err != nil || !sameEpoch {
+		if applied, sameEpoch, err = r.apply(ctx, row, runs, applied); err != nil || !sameEpoch {
 			return err
 		}
 	}
@@ -48,14 +55,14 @@ func (s *Store) catchUp(ctx context.Context, row *saleRow, applied int64) error 
 }
 
 // apply stops at the first run that is not the next one for Redis, and returns how far Redis is.
-func (s *Store) apply(ctx context.Context, row *saleRow, runs []*domain.Changes, applied int64) (int64, bool, error) {
+func (r *relay) apply(ctx context.Context, row *saleRow, runs []*domain.Changes, applied int64) (int64, bool, error) {
 	for _, run := range runs {
 		if run.First != applied+1 {
 			break
 		}
 		var sameEpoch bool
 		var err error
-		if applied, sameEpoch, err = s.redis.Apply(ctx, row.ID, row.Epoch, run); err != nil || !sameEpoch {
+		if applied, sameEpoch, err = r.redis.Apply(ctx, row.ID, row.Epoch, run); err != nil || !sameEpoch {
 			return 0, false, err
 		}
 	}

@@ -32,29 +32,32 @@ const (
 	WebhookGivenUp = "given_up"
 )
 
+// webhooks is the queue of events for the shop's receiver.
+type webhooks struct{ pool *pool }
+
 // QueueWebhooks turns the oldest unsent events into webhooks, and reports whether there were any.
 // It takes no sale's lock, so webhooks can hold up nothing.
-func (s *Store) QueueWebhooks(ctx context.Context) (queued bool, err error) {
-	err = s.bounded(ctx, func(ctx context.Context) error {
+func (q *webhooks) QueueWebhooks(ctx context.Context) (queued bool, err error) {
+	err = q.pool.bounded(ctx, func(ctx context.Context) error {
 		var unsent []*eventRow
-		err := s.db.NewSelect().Model(&unsent).Column("sale_id", "first_event", "last_event").Where("unsent").
+		err := q.pool.db.NewSelect().Model(&unsent).Column("sale_id", "first_event", "last_event").Where("unsent").
 			Order("created_at", "sale_id", "last_event").Limit(100).Scan(ctx)
 		if err != nil || len(unsent) == 0 {
 			return err
 		}
 		queued = true
-		return s.db.write(ctx, func(ctx context.Context, tx bun.Tx) error { return s.queueWebhooks(ctx, tx, unsent) })
+		return q.pool.db.write(ctx, func(ctx context.Context, tx bun.Tx) error { return q.queueWebhooks(ctx, tx, unsent) })
 	})
 	return queued, err
 }
 
-func (s *Store) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*eventRow) error {
+func (q *webhooks) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*eventRow) error {
 	var now domain.Time
-	if err := tx.NewRaw("SELECT ?", s.db.now()).Scan(ctx, &now); err != nil {
+	if err := tx.NewRaw("SELECT ?", q.pool.db.now()).Scan(ctx, &now); err != nil {
 		return err
 	}
-	var webhooks []*Webhook
-	for i := 0; i < len(unsent) && len(webhooks) < rowsPerStatement; i++ {
+	var queued []*Webhook
+	for i := 0; i < len(unsent) && len(queued) < rowsPerStatement; i++ {
 		// Whoever clears the flag queues the row.
 		var taken []*eventRow
 		_, err := tx.NewUpdate().Model(unsent[i]).Set("unsent = ?", false).WherePK().Where("unsent").Returning("*").Exec(ctx, &taken)
@@ -66,17 +69,18 @@ func (s *Store) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*eventRow
 		}
 		events, err := taken[0].events(taken[0].FirstEvent, taken[0].LastEvent)
 		if err != nil {
-			return err
+			// One sale's damaged events must not hold up every other webhook. The audit reports them too.
+			q.pool.outage.Bug(err)
 		}
 		for _, event := range events {
 			body, err := json.Marshal(event)
 			if err != nil {
-				return fmt.Errorf("encode event %s: %w", event.ID, err)
+				return domain.Bug(fmt.Errorf("encode event %s: %w", event.ID, err))
 			}
-			webhooks = append(webhooks, &Webhook{ID: event.ID, SaleID: taken[0].SaleID, Body: string(body), QueuedAt: now, SendAt: now})
+			queued = append(queued, &Webhook{ID: event.ID, SaleID: taken[0].SaleID, Body: string(body), QueuedAt: now, SendAt: now})
 		}
 	}
-	for chunk := range slices.Chunk(webhooks, rowsPerStatement) {
+	for chunk := range slices.Chunk(queued, rowsPerStatement) {
 		if _, err := tx.NewInsert().Model(&chunk).Exec(ctx); err != nil {
 			return fmt.Errorf("queue webhooks: %w", err)
 		}
@@ -85,38 +89,38 @@ func (s *Store) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*eventRow
 }
 
 // ClaimWebhooks takes webhooks that are due. Unless they are settled first, they are due again after hold.
-func (s *Store) ClaimWebhooks(ctx context.Context, limit int, hold time.Duration) (claimed []*Webhook, err error) {
-	err = s.bounded(ctx, func(ctx context.Context) error {
-		due := s.db.NewSelect().Model((*Webhook)(nil)).Column("id").Where("send_at > 0 AND send_at <= (SELECT ?)", s.db.now()).
+func (q *webhooks) ClaimWebhooks(ctx context.Context, limit int, hold time.Duration) (claimed []*Webhook, err error) {
+	err = q.pool.bounded(ctx, func(ctx context.Context) error {
+		due := q.pool.db.NewSelect().Model((*Webhook)(nil)).Column("id").Where("send_at > 0 AND send_at <= (SELECT ?)", q.pool.db.now()).
 			Order("send_at").Limit(int64(limit))
-		return s.db.NewRaw(`WITH due AS MATERIALIZED (?) UPDATE flashgate_webhooks SET send_at = ? + ?, attempts = attempts + 1
+		return q.pool.db.NewRaw(`WITH due AS MATERIALIZED (?) UPDATE flashgate_webhooks SET send_at = ? + ?, attempts = attempts + 1
 			WHERE id IN (SELECT id FROM due) RETURNING *`,
-			s.db.locking(due, "UPDATE SKIP LOCKED"), s.db.now(), hold.Milliseconds()).Scan(ctx, &claimed)
+			q.pool.db.locking(due, "UPDATE SKIP LOCKED"), q.pool.db.now(), hold.Milliseconds()).Scan(ctx, &claimed)
 	})
 	return claimed, err
 }
 
 // WebhooksDelivered forgets webhooks that the shop has acknowledged.
-func (s *Store) WebhooksDelivered(ctx context.Context, ids []string) error {
-	return s.bounded(ctx, func(ctx context.Context) error {
-		_, err := s.db.NewDelete().Model((*Webhook)(nil)).Where("id IN (?)", bun.List(ids)).Exec(ctx)
+func (q *webhooks) WebhooksDelivered(ctx context.Context, ids []string) error {
+	return q.pool.bounded(ctx, func(ctx context.Context) error {
+		_, err := q.pool.db.NewDelete().Model((*Webhook)(nil)).Where("id IN (?)", bun.List(ids)).Exec(ctx)
 		return err
 	})
 }
 
 // WebhookFailed sets the next attempt. Zero gives up.
-func (s *Store) WebhookFailed(ctx context.Context, id string, next domain.Time, failure error) error {
-	return s.bounded(ctx, func(ctx context.Context) error {
-		_, err := s.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?, last_error = ?", next, errorText(failure)).
+func (q *webhooks) WebhookFailed(ctx context.Context, id string, next domain.Time, failure error) error {
+	return q.pool.bounded(ctx, func(ctx context.Context) error {
+		_, err := q.pool.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?, last_error = ?", next, errorText(failure)).
 			Where("id = ?", id).Exec(ctx)
 		return err
 	})
 }
 
 // Webhooks lists the queued webhooks, of one status if that is given.
-func (s *Store) Webhooks(ctx context.Context, status string, page domain.Page) (webhooks []*Webhook, next string, err error) {
-	err = s.request(ctx, func(ctx context.Context) error {
-		query := s.db.NewSelect().Model((*Webhook)(nil)).ExcludeColumn("body").Order("queued_at", "id")
+func (q *webhooks) Webhooks(ctx context.Context, status string, page domain.Page) (listed []*Webhook, next string, err error) {
+	err = q.pool.request(ctx, func(ctx context.Context) error {
+		query := q.pool.db.NewSelect().Model((*Webhook)(nil)).ExcludeColumn("body").Order("queued_at", "id")
 		if page.After != "" {
 			// A delivered webhook is gone, so the position cannot be looked up by its id.
 			var queuedAt int64
@@ -129,21 +133,21 @@ func (s *Store) Webhooks(ctx context.Context, status string, page domain.Page) (
 		if status != "" {
 			query = query.Where("(send_at = 0) = ?", status == WebhookGivenUp)
 		}
-		webhooks, next, err = pageOf(ctx, query, page.Limit, func(w *Webhook) string { return fmt.Sprintf("%d-%s", w.QueuedAt, w.ID) })
+		listed, next, err = pageOf(ctx, query, page.Limit, func(w *Webhook) string { return fmt.Sprintf("%d-%s", w.QueuedAt, w.ID) })
 		return err
 	})
-	for _, webhook := range webhooks {
+	for _, webhook := range listed {
 		if webhook.Status = WebhookPending; webhook.SendAt == 0 {
 			webhook.Status = WebhookGivenUp
 		}
 	}
-	return webhooks, next, err
+	return listed, next, err
 }
 
 // RetryWebhooks starts one webhook afresh or, with no id, all that are pending or given up.
-func (s *Store) RetryWebhooks(ctx context.Context, id string) (count int64, err error) {
-	err = s.request(ctx, func(ctx context.Context) error {
-		result, err := s.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?0, queued_at = ?0, attempts = 0", s.db.now()).
+func (q *webhooks) RetryWebhooks(ctx context.Context, id string) (count int64, err error) {
+	err = q.pool.request(ctx, func(ctx context.Context) error {
+		result, err := q.pool.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?0, queued_at = ?0, attempts = 0", q.pool.db.now()).
 			Where("?0 = '' OR id = ?0", id).Exec(ctx)
 		if err == nil {
 			count, err = result.RowsAffected()

@@ -13,9 +13,12 @@ import (
 
 const recordBytes = 360
 
+// applier keeps Redis's copy of the sales and their orders in step with the database.
+type applier struct{ server *server }
+
 // Apply copies committed changes to Redis and publishes them, if they are the next ones in that epoch.
 // It returns the number of the last change that Redis has, and false if Redis is in another epoch.
-func (r *Redis) Apply(ctx context.Context, saleID string, epoch int64, changes *domain.Changes) (int64, bool, error) {
+func (a *applier) Apply(ctx context.Context, saleID string, epoch int64, changes *domain.Changes) (int64, bool, error) {
 	var definition []byte
 	var terms string
 	var err error
@@ -44,8 +47,9 @@ func (r *Redis) Apply(ctx context.Context, saleID string, epoch int64, changes *
 		records = append(records, buffer[fieldAt:recordAt], buffer[recordAt:])
 		pushes = append(append(append(append(pushes, order.UserID...), '\t'), buffer[jsonAt:]...), '\n')
 	}
-	args := r.args(saleID, len(records), epoch, changes.First-1, changes.Last(), changes.More, definition, terms, pushes)
-	reply, err := r.run(ctx, applyScript, saleID, append(args, records...))
+	lineHeld := len(changes.List) > 0 && changes.List[len(changes.List)-1].LineHeld
+	args := a.server.args(saleID, len(records), epoch, changes.First-1, changes.Last(), changes.More, definition, terms, pushes, lineHeld)
+	reply, err := a.server.run(ctx, applyScript, saleID, append(args, records...))
 	if err != nil {
 		return 0, false, err
 	}

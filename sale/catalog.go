@@ -13,16 +13,33 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/flashgate/flashgate/internal/batch"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/wait"
+)
+
+const (
+	// Anyone can ask for any id, so only a few such reads run at once, and the rest of the pool stays free for purchases.
+	maxFetches       = 3
+	announcePatience = 250 * time.Millisecond
 )
 
 // catalog is this node's list of sales, as buyers see them. It has every sale that Redis still keeps.
 type catalog struct {
+	server  *server
+	fetches *wait.Turns
+	changed wait.Signal
+
 	mu    sync.RWMutex
 	sales map[string]*domain.Sale
 }
 
-func (c *catalog) get(id string) *domain.Sale {
+func newCatalog(server *server) *catalog {
+	return &catalog{server: server, fetches: wait.NewTurns(maxFetches, callTimeout, batch.ErrOverloaded), sales: map[string]*domain.Sale{}}
+}
+
+// KnownSale is the sale if this node has it in memory, and otherwise nil.
+func (c *catalog) KnownSale(id string) *domain.Sale {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.sales[id]
@@ -34,6 +51,7 @@ func (c *catalog) put(sale *domain.Sale) {
 	defer c.mu.Unlock()
 	if known := c.sales[sale.ID]; known == nil || known.Version < sale.Version {
 		c.sales[sale.ID] = sale
+		c.changed.Notify()
 	}
 }
 
@@ -43,98 +61,75 @@ func (c *catalog) remove(id string) {
 	delete(c.sales, id)
 }
 
-// Remember brings the list up to date with the sales that Postgres has not retired.
-func (r *Redis) Remember(sales []*domain.Sale) {
-	kept := make(map[string]bool, len(sales))
-	for _, sale := range sales {
-		r.catalog.put(sale.Public())
-		kept[sale.ID] = true
-	}
-	// A sale that has not ended is missing only because it is newer than the query.
-	for _, sale := range r.Sales() {
-		if !kept[sale.ID] && sale.EndedBy(r.Now()) {
-			r.catalog.remove(sale.ID)
-			r.feed.forget(sale.ID)
-		}
-	}
-}
-
 // Sales lists the known sales, oldest first.
-func (r *Redis) Sales() []*domain.Sale {
-	r.catalog.mu.RLock()
-	sales := slices.Collect(maps.Values(r.catalog.sales))
-	r.catalog.mu.RUnlock()
+func (c *catalog) Sales() []*domain.Sale {
+	c.mu.RLock()
+	sales := slices.Collect(maps.Values(c.sales))
+	c.mu.RUnlock()
 	slices.SortFunc(sales, func(a, b *domain.Sale) int {
 		return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
 	})
 	return sales
 }
 
-// KnownSale is the sale if this node has it in memory, and otherwise nil.
-func (r *Redis) KnownSale(id string) *domain.Sale { return r.catalog.get(id) }
-
 // Sale finds a sale. It asks Redis only for one that this node has not heard of.
-func (r *Redis) Sale(ctx context.Context, id string) (*domain.Sale, error) {
-	if sale := r.catalog.get(id); sale != nil {
+func (c *catalog) Sale(ctx context.Context, id string) (*domain.Sale, error) {
+	if sale := c.KnownSale(id); sale != nil {
 		return sale, nil
 	}
-	return r.FetchSale(ctx, id)
+	return c.FetchSale(ctx, id)
 }
 
-func (r *Redis) saleAtLeast(ctx context.Context, id string, version int64) (*domain.Sale, error) {
-	if sale := r.catalog.get(id); sale != nil && sale.Version >= version {
+func (c *catalog) atLeast(ctx context.Context, id string, version int64) (*domain.Sale, error) {
+	if sale := c.KnownSale(id); sale != nil && sale.Version >= version {
 		return sale, nil
 	}
-	return r.fetchSale(ctx, id)
+	return c.fetch(ctx, id)
 }
 
-// FetchSale reads the sale from Redis, which may be a moment ahead of this node's list. Anyone can ask for any id,
-// so only a few such reads run at once, and the rest of the pool stays free for purchases.
-func (r *Redis) FetchSale(ctx context.Context, id string) (*domain.Sale, error) {
-	select {
-	case r.fetches <- struct{}{}:
-		defer func() { <-r.fetches }()
-		return r.fetchSale(ctx, id)
-	case <-time.After(callTimeout):
-		return nil, errOverloaded
-	}
+// FetchSale reads the sale from Redis, which may be a moment ahead of this node's list.
+func (c *catalog) FetchSale(ctx context.Context, id string) (sale *domain.Sale, err error) {
+	err = c.fetches.Do(ctx, func() error {
+		sale, err = c.fetch(ctx, id)
+		return err
+	})
+	return sale, err
 }
 
-func (r *Redis) fetchSale(ctx context.Context, id string) (*domain.Sale, error) {
+func (c *catalog) fetch(ctx context.Context, id string) (*domain.Sale, error) {
 	if !domain.ValidID(id) {
 		return nil, domain.Refuse(domain.NotFound, "there is no such sale")
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	definition, err := r.client.Get(ctx, r.key(id, "definition")).Result()
+	definition, err := c.server.client.Get(ctx, c.server.key(id, "definition")).Result()
 	if !errors.Is(err, redis.Nil) {
-		if err := r.checked(err); err != nil {
+		if err := c.server.checked(err); err != nil {
 			return nil, err
 		}
-		if _, err := r.learn(definition); err != nil {
+		if _, err := c.learn(id, definition); err != nil {
 			return nil, err
 		}
 	}
-	if sale := r.catalog.get(id); sale != nil {
+	if sale := c.KnownSale(id); sale != nil {
 		return sale, nil
 	}
 	return nil, domain.Refuse(domain.NotFound, "there is no sale %s", id)
 }
 
-func (r *Redis) learn(definition string) (*domain.Sale, error) {
+func (c *catalog) learn(id, definition string) (*domain.Sale, error) {
 	var sale domain.Sale
 	if err := json.Unmarshal([]byte(definition), &sale); err != nil {
-		return nil, fmt.Errorf("read a sale's definition: %w", err)
+		return nil, domain.Bug(fmt.Errorf("decode sale %s in Redis: %w", id, err))
 	}
-	r.catalog.put(&sale)
+	c.put(&sale)
 	return &sale, nil
 }
 
 // AwaitAnnounced waits briefly until this node has heard of that version. The other nodes hear of it at the same time.
-func (r *Redis) AwaitAnnounced(id string, version int64) {
-	for deadline := time.Now().Add(250 * time.Millisecond); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if sale := r.catalog.get(id); sale != nil && sale.Version >= version {
-			return
-		}
-	}
+func (c *catalog) AwaitAnnounced(id string, version int64) {
+	c.changed.UntilOrAfter(announcePatience, func() bool {
+		sale := c.KnownSale(id)
+		return sale != nil && sale.Version >= version
+	})
 }

@@ -33,4 +33,4 @@ func (c *clock) at(local time.Time) domain.Time {
 }
 
 // Now is the Redis clock, by which sales start and end. It asks no server.
-func (r *Redis) Now() domain.Time { return r.clock.at(time.Now()) }
+func (c *clock) Now() domain.Time { return c.at(time.Now()) }

@@ -44,15 +44,21 @@ func (m *Mirror) number(field string) int64 {
 	return n
 }
 
+// inspector reads the raw keys for the audit.
+type inspector struct {
+	server  *server
+	streams *streams
+}
+
 // Inspect reads a sale's raw keys, without the scripts, and calls each for every order. Selling goes on meanwhile.
-func (r *Redis) Inspect(ctx context.Context, saleID string, each func(*domain.Order)) (*Mirror, error) {
+func (i *inspector) Inspect(ctx context.Context, saleID string, each func(*domain.Order)) (*Mirror, error) {
 	var fields *redis.MapStringStringCmd
 	var inLine *redis.IntCmd
-	_, err := r.client.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
-		fields, inLine = pipe.HGetAll(ctx, r.key(saleID, "sale")), pipe.ZCard(ctx, r.key(saleID, "line"))
+	_, err := i.server.client.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
+		fields, inLine = pipe.HGetAll(ctx, i.server.key(saleID, "sale")), pipe.ZCard(ctx, i.server.key(saleID, "line"))
 		return nil
 	})
-	if err := r.checked(err); err != nil {
+	if err := i.server.checked(err); err != nil {
 		return nil, err
 	}
 	m := &Mirror{fields: fields.Val(), InLine: inLine.Val(), Held: map[string]int64{}, InStream: map[string]bool{}}
@@ -66,14 +72,14 @@ func (r *Redis) Inspect(ctx context.Context, saleID string, each func(*domain.Or
 	}
 
 	sums := recount{counters: map[string]int64{}, users: map[string]*userSummary{}, summaries: map[string]string{}}
-	if err := r.scanBuyers(ctx, saleID, m, &sums, each); err != nil {
+	if err := i.scanBuyers(ctx, saleID, m, &sums, each); err != nil {
 		return nil, err
 	}
-	if err := r.scanStream(ctx, saleID, m); err != nil {
+	if err := i.scanStream(ctx, saleID, m); err != nil {
 		return nil, err
 	}
-	after, err := r.client.HGetAll(ctx, r.key(saleID, "sale")).Result()
-	if err := r.checked(err); err != nil {
+	after, err := i.server.client.HGetAll(ctx, i.server.key(saleID, "sale")).Result()
+	if err := i.server.checked(err); err != nil {
 		return nil, err
 	}
 	if after["token"] != m.fields["token"] {
@@ -86,11 +92,11 @@ func (r *Redis) Inspect(ctx context.Context, saleID string, each func(*domain.Or
 	return m, nil
 }
 
-func (r *Redis) scanBuyers(ctx context.Context, saleID string, m *Mirror, sums *recount, each func(*domain.Order)) error {
+func (i *inspector) scanBuyers(ctx context.Context, saleID string, m *Mirror, sums *recount, each func(*domain.Order)) error {
 	seen := map[string]bool{}
 	for cursor := uint64(0); ; {
-		flat, next, err := r.client.HScan(ctx, r.key(saleID, "buyers"), cursor, "", 1000).Result()
-		if err := r.checked(err); err != nil {
+		flat, next, err := i.server.client.HScan(ctx, i.server.key(saleID, "buyers"), cursor, "", 1000).Result()
+		if err := i.server.checked(err); err != nil {
 			return err
 		}
 		for pair := range slices.Chunk(flat, 2) {
@@ -127,9 +133,9 @@ func (m *Mirror) readRecord(saleID, userID, key, record string) *domain.Order {
 	return order
 }
 
-func (r *Redis) scanStream(ctx context.Context, saleID string, m *Mirror) error {
+func (i *inspector) scanStream(ctx context.Context, saleID string, m *Mirror) error {
 	for after := (Cursor{}); ; {
-		stream, err := r.Drain(ctx, saleID, after)
+		stream, err := i.streams.Drain(ctx, saleID, after)
 		if err != nil || len(stream.Entries) == 0 {
 			return err
 		}
@@ -150,38 +156,30 @@ type recount struct {
 }
 
 type userSummary struct {
-	units, orders int64
-	keys          []string
+	counts domain.Counts
+	keys   []string
 }
 
 func (c *recount) add(order *domain.Order, class byte) {
-	variant, held := variantWord(order.VariantID), order.HeldUnits()
+	// An order at version 1 has no pay_by yet, so only its class says whether it awaits payment.
+	asCounted := *order
+	asCounted.PayBy = classes[class].PayBy
+	variant, counts := variantWord(order.VariantID), asCounted.Counts()
 	user := c.users[order.UserID]
 	if user == nil {
 		user = &userSummary{}
 		c.users[order.UserID] = user
 	}
-	user.keys = append(user.keys, order.Key)
-	user.units += held
-	if order.Status != domain.Rejected {
-		user.orders++
-	}
-	c.counters["held:"+variant] += held
-	if class == classUnpaid || class == classReservedUnpaid {
-		c.counters["unpaid"] += held
-	} else {
-		c.counters["sold"] += held
-	}
-	if order.Status == domain.Waiting {
-		user.units += order.Quantity
-		c.counters["waiting"]++
-	}
+	user.counts, user.keys = user.counts.Plus(counts), append(user.keys, order.Key)
+	waiters := min(counts.Waiting, 1)
+	c.counters["held:"+variant] += counts.Held
+	c.counters["unpaid"] += counts.Unpaid
+	c.counters["sold"] += counts.Held - counts.Unpaid
+	c.counters["waiting"] += waiters
 	if order.Version == 1 {
 		c.counters["backlog"]++
-		c.counters["reserved:"+variant] += held
-		if order.Status == domain.Waiting {
-			c.counters["unstored:"+variant]++
-		}
+		c.counters["reserved:"+variant] += counts.Held
+		c.counters["unstored:"+variant] += waiters
 	}
 }
 
@@ -205,9 +203,9 @@ func (c *recount) compare(m *Mirror) {
 		units, orders, keys := w.number(), w.number(), strings.Fields(w.rest)
 		slices.Sort(keys)
 		slices.Sort(user.keys)
-		if units != user.units || orders != user.orders || !slices.Equal(keys, user.keys) {
+		if units != user.counts.Units() || orders != user.counts.Orders || !slices.Equal(keys, user.keys) {
 			m.Faults = append(m.Faults, fmt.Sprintf("user %q is counted with %d units in %d orders, and has %d in %d",
-				userID, units, orders, user.units, user.orders))
+				userID, units, orders, user.counts.Units(), user.counts.Orders))
 		}
 	}
 }

@@ -2,6 +2,8 @@ package sale
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,16 +14,46 @@ import (
 
 // A record is an order in Redis: "class quantity variant place payload". Scripts read only the words before the
 // payload. That is "id amount currency created_at" at version 1, and the order's JSON afterwards.
-const (
-	classReservedUnpaid = 'R' // version 1, in a sale with a payment step
-	classReserved       = 'r' // version 1, without one
-	classWaitingNew     = 'w' // version 1
-	classWaiting        = 'W'
-	classUnpaid         = 'U' // holds units that may yet come back
-	classHeld           = 'H' // holds units for good
-	classOver           = 'X' // holds nothing, but counts as one of the user's orders
-	classRejected       = 'N' // counts for nothing
-)
+//
+// classes has an order of one unit for each class. What the class counts toward follows from that order.
+var classes = map[byte]*domain.Order{
+	'R': {Quantity: 1, Version: 1, Status: domain.Reserved, PayBy: 1},
+	'r': {Quantity: 1, Version: 1, Status: domain.Reserved},
+	'w': {Quantity: 1, Version: 1, Status: domain.Waiting},
+	'W': {Quantity: 1, Version: 2, Status: domain.Waiting},
+	'U': {Quantity: 1, Version: 2, Status: domain.Confirmed, PayBy: 1},
+	'H': {Quantity: 1, Version: 2, Status: domain.Paid},
+	'X': {Quantity: 1, Version: 2, Status: domain.Expired},
+	'N': {Quantity: 1, Version: 2, Status: domain.Rejected},
+}
+
+// classByCounts finds the class of a stored order by what one of its units counts toward.
+var classByCounts = func() map[domain.Counts]byte {
+	byCounts := map[domain.Counts]byte{}
+	for class, order := range classes {
+		if order.Version > 1 {
+			byCounts[order.Counts()] = class
+		}
+	}
+	return byCounts
+}()
+
+func classOf(order *domain.Order) byte {
+	oneUnit := *order
+	oneUnit.Quantity = 1
+	return classByCounts[oneUnit.Counts()]
+}
+
+// classesInLua is the table that count.lua describes.
+func classesInLua() string {
+	var table strings.Builder
+	for _, class := range slices.Sorted(maps.Keys(classes)) {
+		c := classes[class].Counts()
+		fmt.Fprintf(&table, "%c = { held = %d, unpaid = %d, waiting = %d, units = %d, orders = %d, provisional = %t }, ",
+			class, c.Held, c.Unpaid, c.Waiting, c.Units(), c.Orders, classes[class].Version == 1)
+	}
+	return "local classes = { " + table.String() + "}\n"
+}
 
 // none stands for an empty word: a plain sale's variant, or no place in line. No id starts with a dash.
 const none = "-"
@@ -38,20 +70,6 @@ func variantOf(word string) string {
 		return ""
 	}
 	return word
-}
-
-func classOf(order *domain.Order) byte {
-	switch {
-	case order.Status == domain.Waiting:
-		return classWaiting
-	case order.Status == domain.Rejected:
-		return classRejected
-	case order.Status == domain.Confirmed && order.PayBy != 0:
-		return classUnpaid
-	case order.HeldUnits() > 0:
-		return classHeld
-	}
-	return classOver
 }
 
 // appendWords puts a space after each word.
@@ -95,23 +113,25 @@ func parseRecord(saleID, userID, key, record string) (*domain.Order, error) {
 	class := w.text()
 	order := &domain.Order{SaleID: saleID, UserID: userID, Key: key, Quantity: w.number(), VariantID: variantOf(w.text())}
 	w.text()
-	switch class {
-	case string(classReservedUnpaid), string(classReserved):
-		order.Status = domain.Reserved
-	case string(classWaitingNew):
-		order.Status = domain.Waiting
-	default:
+	if len(class) != 1 || classes[class[0]] == nil {
+		return nil, damaged(key, fmt.Errorf("its class is %.20q", class))
+	}
+	if classes[class[0]].Version > 1 {
 		if err := json.Unmarshal([]byte(w.rest), order); err != nil {
-			return nil, fmt.Errorf("order with key %s in Redis is damaged: %w", key, err)
+			return nil, damaged(key, err)
 		}
 		return order, nil
 	}
-	order.Version = 1
+	order.Status, order.Version = classes[class[0]].Status, 1
 	order.ID, order.Amount, order.Currency, order.CreatedAt = w.text(), w.number(), w.text(), domain.Time(w.number())
 	if w.err != nil {
-		return nil, fmt.Errorf("order with key %s in Redis is damaged: %w", key, w.err)
+		return nil, damaged(key, w.err)
 	}
 	return order, nil
+}
+
+func damaged(key string, cause error) error {
+	return fmt.Errorf("order with key %.70s in Redis is damaged: %w", key, cause)
 }
 
 func parseRecordWithAhead(saleID, userID, key, text string) (*domain.Order, error) {

@@ -3,12 +3,14 @@ package sale
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/flashgate/flashgate/internal/batch"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
+	"github.com/flashgate/flashgate/internal/metrics"
 )
 
 const (
@@ -26,13 +28,29 @@ const (
 
 // refusals maps the script's words to what a buyer is told.
 var refusals = map[string]*domain.Error{
-	"ended":         domain.Refuse(domain.Ended, "the sale has ended"),
-	"paused":        domain.Refuse(domain.Paused, "the sale is paused"),
-	"not_started":   domain.Refuse(domain.NotStarted, "the sale has not started"),
-	"limit_reached": domain.Refuse(domain.LimitReached, "this order would pass your limit in this sale"),
-	"sold_out":      domain.Refuse(domain.SoldOut, "sold out"),
+	"ended":         ledger.ErrEnded,
+	"paused":        ledger.ErrPaused,
+	"not_started":   ledger.ErrNotStarted,
+	"limit_reached": ledger.ErrLimitReached,
+	"sold_out":      ledger.ErrSoldOut,
 	"serving":       {Code: domain.Unavailable, Message: "the line is being served; repeat the request", RetryAfterMS: 100},
 	"backlog":       domain.TryAgain("too many orders are waiting to be stored; repeat the request", nil),
+}
+
+// reserver has Redis decide purchases, in batches.
+type reserver struct {
+	server    *server
+	catalog   *catalog
+	tracker   *tracker
+	clock     *clock
+	metrics   *metrics.Metrics
+	purchases *batch.Batcher[domain.Purchase, decision]
+}
+
+func newReserver(server *server, catalog *catalog, tracker *tracker, clock *clock, m *metrics.Metrics) *reserver {
+	r := &reserver{server: server, catalog: catalog, tracker: tracker, clock: clock, metrics: m}
+	r.purchases = batch.New(callTimeout, outlastRefill(tracker, r.reserveBatch))
+	return r
 }
 
 type decision struct {
@@ -42,8 +60,8 @@ type decision struct {
 
 // Reserve takes units, or a place in line, for one buyer, and calls done exactly once. done must not block.
 // After unavailable the order may exist: repeat with the same key.
-func (r *Redis) Reserve(purchase domain.Purchase, done func(*domain.Order, error)) {
-	r.purchases.submit(purchase.SaleID, purchase, func(d decision, err error) {
+func (r *reserver) Reserve(purchase domain.Purchase, done func(*domain.Order, error)) {
+	r.purchases.Submit(purchase.SaleID, purchase, func(d decision, err error) {
 		if d.refusal != nil {
 			err = d.refusal
 		}
@@ -55,28 +73,13 @@ func (r *Redis) Reserve(purchase domain.Purchase, done func(*domain.Order, error
 type offer struct {
 	orderID string
 	amount  int64
-	// objection is why it cannot be sold. It still goes to Redis, where its key may be known.
-	objection *domain.Error
-}
-
-func makeOffer(terms *domain.Sale, p *domain.Purchase, orderID string) offer {
-	price, err := terms.UnitPrice(p.VariantID)
-	switch {
-	case err != nil:
-		return offer{objection: domain.AsError(err)}
-	case terms.RequiresClaim != "" && !slices.Contains(p.Buyer.Claims, terms.RequiresClaim):
-		return offer{objection: domain.Refuse(domain.NotEligible, "this sale needs the claim %q in your token", terms.RequiresClaim)}
-	case p.Quantity > terms.PerUserLimit:
-		return offer{objection: refusals["limit_reached"]}
-	case price*p.Quantity > p.MaxAmount:
-		return offer{objection: domain.Refuse(domain.PriceChanged, "the total is now %d, above max_amount", price*p.Quantity)}
-	}
-	return offer{orderID: orderID, amount: price * p.Quantity}
+	// refusal is what the terms have against it. It still goes to Redis, where its key may be known.
+	refusal *domain.Error
 }
 
 func appendRequest(b []byte, p *domain.Purchase, o offer, currency string) []byte {
 	intent := intentBuy
-	if o.objection != nil {
+	if o.refusal != nil {
 		intent = intentLookOnly
 	} else if p.Wait {
 		intent = intentWait
@@ -88,101 +91,110 @@ func appendRequest(b []byte, p *domain.Purchase, o offer, currency string) []byt
 	return append(append(b, currency...), '\n')
 }
 
-func (r *Redis) reserveBatch(ctx context.Context, saleID string, batch []domain.Purchase) ([]decision, time.Duration, error) {
-	terms, err := r.Sale(ctx, saleID)
+func (r *reserver) reserveBatch(ctx context.Context, saleID string, purchases []domain.Purchase) ([]decision, time.Duration, error) {
+	terms, err := r.catalog.Sale(ctx, saleID)
 	if err != nil {
 		return nil, 0, err
 	}
-	offers, reply, err := r.runReserve(ctx, terms, batch)
+	offers, reply, err := r.runScript(ctx, terms, purchases)
 	if err == nil && reply[0] == "other_version" {
 		err = r.reconcile(terms, reply[1])
 	}
 	if err != nil {
 		return nil, 0, err
 	}
-	snapshot, err := r.snapshotIn(saleID, reply)
+	snapshot, err := r.tracker.snapshotIn(saleID, reply)
 	if err != nil {
 		return nil, 0, err
 	}
 	if reply[0] == "late" {
 		return nil, 0, errRunAgain
 	}
-	r.metrics.ReserveBatch.Observe(float64(len(batch)))
+	r.metrics.ReserveBatch.Observe(float64(len(purchases)))
 
-	decisions := make([]decision, len(batch))
+	decisions := make([]decision, len(purchases))
 	answers := reply[2]
-	for i := range batch {
+	for i := range purchases {
 		var answer string
 		answer, answers, _ = strings.Cut(answers, "\n")
-		decisions[i] = readAnswer(answer, &batch[i], offers[i], terms.Currency, snapshot.State.Now)
+		decisions[i] = readAnswer(answer, &purchases[i], offers[i], terms.Currency, snapshot.State.Now)
 	}
 	if reply[0] != "admitted" {
 		return decisions, 0, nil
 	}
-	r.wake(saleID)
+	r.tracker.wake(saleID)
 	return decisions, min(time.Duration(snapshot.Backlog-easyBacklog)*restPerOrder, maxRest), nil
 }
 
 // reconcile learns newer terms. It never takes up older ones: a Redis that has lost an edit would sell
 // at the old price, or through a pause, until the relay has caught up.
-func (r *Redis) reconcile(known *domain.Sale, definition string) error {
-	inRedis, err := r.learn(definition)
+func (r *reserver) reconcile(known *domain.Sale, definition string) error {
+	inRedis, err := r.catalog.learn(known.ID, definition)
 	if err == nil && inRedis.Version > known.Version {
 		return errRunAgain
 	}
-	r.wake(known.ID)
+	r.tracker.wake(known.ID)
 	return errNotReady
 }
 
-func (r *Redis) runReserve(ctx context.Context, terms *domain.Sale, batch []domain.Purchase) ([]offer, []string, error) {
-	offers, ids := make([]offer, len(batch)), domain.NewIDs(len(batch))
-	requests := make([]byte, 0, requestBytes*len(batch))
-	for i := range batch {
-		offers[i] = makeOffer(terms, &batch[i], ids[i])
-		requests = appendRequest(requests, &batch[i], offers[i], terms.Currency)
+func (r *reserver) runScript(ctx context.Context, terms *domain.Sale, purchases []domain.Purchase) ([]offer, []string, error) {
+	offers, ids := make([]offer, len(purchases)), domain.NewIDs(len(purchases))
+	requests := make([]byte, 0, requestBytes*len(purchases))
+	for i := range purchases {
+		offers[i].orderID = ids[i]
+		offers[i].amount, offers[i].refusal = ledger.Quote(terms, &purchases[i])
+		requests = appendRequest(requests, &purchases[i], offers[i], terms.Currency)
 	}
 	deadline, _ := ctx.Deadline()
-	args := r.args(terms.ID, len(batch), terms.Version, int64(r.clock.at(deadline)), newNonce(), maxBacklog, requests)
-	for i := range batch {
-		args = append(args, &batch[i].Buyer.UserID)
+	args := r.server.args(terms.ID, len(purchases), terms.Version, int64(r.clock.at(deadline)), newNonce(), maxBacklog, requests)
+	for i := range purchases {
+		args = append(args, &purchases[i].Buyer.UserID)
 	}
-	reply, err := r.run(ctx, reserveScript, terms.ID, args)
+	reply, err := r.server.run(ctx, reserveScript, terms.ID, args)
 	return offers, reply, err
 }
 
-// readAnswer merges the script's answer with the node's objection, by the protocol's order of precedence.
+// readAnswer joins what the script says of a purchase with what the terms have against it.
 func readAnswer(answer string, p *domain.Purchase, o offer, currency string, now domain.Time) decision {
-	if o.objection != nil && o.objection.Code == domain.BadRequest {
-		return decision{refusal: o.objection}
+	if status := domain.Status(answer); status == domain.Reserved || status == domain.Waiting {
+		return decision{order: &domain.Order{
+			ID: o.orderID, SaleID: p.SaleID, UserID: p.Buyer.UserID, Key: p.Key, VariantID: p.VariantID,
+			Quantity: p.Quantity, Amount: o.amount, Currency: currency, Status: status, Version: 1, CreatedAt: now,
+		}}
 	}
+	refusal := o.refusal
 	if record, known := strings.CutPrefix(answer, "="); known {
+		// A known key is answered in the place of key_reused: with that refusal, or with its order.
+		if refusal != nil && refusal.Code.Precedes(domain.KeyReused) {
+			return decision{refusal: refusal}
+		}
 		return repeated(record, p)
 	}
-	if o.objection != nil && (o.objection.Code == domain.NotEligible || answer == "sold_out") {
-		return decision{refusal: o.objection}
+	for word := range strings.FieldsSeq(answer) {
+		refusal = domain.FirstRefusal(refusal, refusalOf(word))
 	}
-	if refusal, ok := refusals[answer]; ok {
-		return decision{refusal: refusal}
+	if refusal == nil {
+		refusal = refusalOf(answer)
 	}
-	if left, ok := strings.CutPrefix(answer, "only "); ok {
+	return decision{refusal: refusal}
+}
+
+func refusalOf(word string) *domain.Error {
+	if refusal, ok := refusals[word]; ok {
+		return refusal
+	}
+	if left, ok := strings.CutPrefix(word, "only:"); ok {
 		refusal := domain.Refuse(domain.InsufficientStock, "only %s left", left)
 		refusal.Remaining, _ = strconv.ParseInt(left, 10, 64)
-		return decision{refusal: refusal}
+		return refusal
 	}
-	status := domain.Status(answer)
-	if status != domain.Reserved && status != domain.Waiting {
-		return decision{refusal: domain.AsError(fmt.Errorf("the reserve script answered %q", answer))}
-	}
-	return decision{order: &domain.Order{
-		ID: o.orderID, SaleID: p.SaleID, UserID: p.Buyer.UserID, Key: p.Key, VariantID: p.VariantID,
-		Quantity: p.Quantity, Amount: o.amount, Currency: currency, Status: status, Version: 1, CreatedAt: now,
-	}}
+	return domain.Bug(fmt.Errorf("the reserve script answered %q", word))
 }
 
 func repeated(record string, p *domain.Purchase) decision {
 	order, err := parseRecordWithAhead(p.SaleID, p.Buyer.UserID, p.Key, record)
 	if err != nil {
-		return decision{refusal: domain.AsError(err)}
+		return decision{refusal: domain.Bug(err)}
 	}
 	if order.VariantID != p.VariantID || order.Quantity != p.Quantity {
 		return decision{refusal: domain.Refuse(domain.KeyReused, "key %s belongs to an order with another variant or quantity", p.Key)}

@@ -56,7 +56,7 @@ func (l *lab) edit(change func(*domain.Sale)) {
 }
 
 func (l *lab) buy(user string) error {
-	d, err := l.purchases.ask("s", domain.Purchase{Buyer: domain.Buyer{UserID: user}, SaleID: "s", Key: "k", Quantity: 1})
+	d, err := l.purchases.Ask("s", domain.Purchase{Buyer: domain.Buyer{UserID: user}, SaleID: "s", Key: "k", Quantity: 1})
 	if d.refusal != nil {
 		return d.refusal
 	}
@@ -72,7 +72,7 @@ func (l *lab) entries() int {
 func TestABatchPastItsDeadlineBuysNothing(t *testing.T) {
 	l := startLab(t)
 	request := appendRequest(nil, &domain.Purchase{Key: "k", Quantity: 1}, offer{orderID: "ID"}, "CNY")
-	reply, err := l.run(t.Context(), reserveScript, "s", l.args("s", 0, 1, int64(l.Now().Add(-time.Second)), "n", maxBacklog, request, "frozen"))
+	reply, err := l.server.run(t.Context(), reserveScript, "s", l.server.args("s", 0, 1, int64(l.Now().Add(-time.Second)), "n", maxBacklog, request, "frozen"))
 	if err != nil || reply[0] != "late" || l.entries() != 0 {
 		t.Fatalf("got %v, %v", reply, err)
 	}

@@ -32,7 +32,7 @@ type Entry struct {
 	Orders []*domain.Order
 	// DrawAt or EndsAt is set in a marker, to the time that Redis saw pass.
 	DrawAt, EndsAt domain.Time
-	// Damaged has what could not be read. It is skipped, so that it cannot block the stream.
+	// Damaged has what could not be read. Its stream is not intact.
 	Damaged []error
 }
 
@@ -40,36 +40,46 @@ type Entry struct {
 type Stream struct {
 	Epoch   int64
 	Applied int64
-	// Intact says that Redis is in the epoch asked for and still has the cursor's entry.
+	// Intact says that Redis is in the epoch asked for, still has the cursor's entry, and gave nothing damaged.
 	Intact  bool
 	Entries []Entry
 	// Full says that Entries is a whole batch, so more may be waiting.
 	Full bool
 
+	backlog int64
 	// token changes whenever the sale is started anew. Fence and Start act only on what was seen.
 	token string
 }
 
+// HasLostOrders reports whether Redis counts unstored orders that are not in the stream, and so never will be stored.
+// lastEvent is the sale's last event when the cursor was read.
+func (s *Stream) HasLostOrders(lastEvent int64) bool {
+	return s.Intact && len(s.Entries) == 0 && s.Applied == lastEvent && s.backlog != 0
+}
+
+// streams gives the consumer each sale's new orders, and starts a sale anew after a loss.
+type streams struct{ server *server }
+
 // Poll reads what follows the cursor, and drops what precedes it. It also appends the markers that are due.
-func (r *Redis) Poll(ctx context.Context, saleID string, epoch int64, cursor Cursor) (*Stream, error) {
-	return r.poll(ctx, saleID, r.args(saleID, 0, epoch, cursor.ID, cursor.Nonce, newNonce(), ordersPerPoll, "poll"))
+func (s *streams) Poll(ctx context.Context, saleID string, epoch int64, cursor Cursor) (*Stream, error) {
+	return s.poll(ctx, saleID, s.server.args(saleID, 0, epoch, cursor.ID, cursor.Nonce, newNonce(), ordersPerPoll, "poll"))
 }
 
 // ReadAhead reads what follows a cursor that is not stored yet, and so drops nothing.
-func (r *Redis) ReadAhead(ctx context.Context, saleID string, epoch int64, cursor Cursor) (*Stream, error) {
-	return r.poll(ctx, saleID, r.args(saleID, 0, epoch, cursor.ID, cursor.Nonce, "", ordersPerPoll, "ahead"))
+func (s *streams) ReadAhead(ctx context.Context, saleID string, epoch int64, cursor Cursor) (*Stream, error) {
+	return s.poll(ctx, saleID, s.server.args(saleID, 0, epoch, cursor.ID, cursor.Nonce, "", ordersPerPoll, "ahead"))
 }
 
 // Drain reads what is left in a stream that is not intact. Begin with the zero cursor.
-func (r *Redis) Drain(ctx context.Context, saleID string, after Cursor) (*Stream, error) {
+func (s *streams) Drain(ctx context.Context, saleID string, after Cursor) (*Stream, error) {
 	if after.ID == "" {
 		after.ID = sentinelID
 	}
-	return r.poll(ctx, saleID, r.args(saleID, 0, 0, after.ID, "", "", ordersPerPoll, "drain"))
+	return s.poll(ctx, saleID, s.server.args(saleID, 0, 0, after.ID, "", "", ordersPerPoll, "drain"))
 }
 
-func (r *Redis) poll(ctx context.Context, saleID string, args []any) (*Stream, error) {
-	reply, err := r.run(ctx, pollScript, saleID, args)
+func (s *streams) poll(ctx context.Context, saleID string, args []any) (*Stream, error) {
+	reply, err := s.server.run(ctx, pollScript, saleID, args)
 	if err != nil {
 		return nil, err
 	}
@@ -77,10 +87,12 @@ func (r *Redis) poll(ctx context.Context, saleID string, args []any) (*Stream, e
 	stream := &Stream{token: reply[1], Intact: reply[3] == "1"}
 	stream.Epoch, _ = strconv.ParseInt(reply[0], 10, 64)
 	stream.Applied, _ = strconv.ParseInt(reply[2], 10, 64)
+	stream.backlog, _ = strconv.ParseInt(reply[4], 10, 64)
 	orders := 0
-	for rest := reply[4:]; len(rest) >= 4; rest = rest[4:] {
+	for rest := reply[5:]; len(rest) >= 4; rest = rest[4:] {
 		entry := parseEntry(saleID, Cursor{ID: rest[0], Nonce: rest[1]}, rest[2], rest[3])
 		stream.Entries, orders = append(stream.Entries, entry), orders+len(entry.Orders)
+		stream.Intact = stream.Intact && len(entry.Damaged) == 0
 	}
 	stream.Full = orders >= ordersPerPoll
 	return stream, nil
@@ -88,11 +100,12 @@ func (r *Redis) poll(ctx context.Context, saleID string, args []any) (*Stream, e
 
 func parseEntry(saleID string, cursor Cursor, kind, body string) Entry {
 	entry := Entry{Cursor: cursor}
+	marker := words{rest: body}
 	switch kind {
 	case "draw":
-		entry.DrawAt = domain.Time((&words{rest: body}).number())
+		entry.DrawAt = domain.Time(marker.number())
 	case "end":
-		entry.EndsAt = domain.Time((&words{rest: body}).number())
+		entry.EndsAt = domain.Time(marker.number())
 	default:
 		for body != "" {
 			var userID, key, record string
@@ -110,10 +123,13 @@ func parseEntry(saleID string, cursor Cursor, kind, body string) Entry {
 			}
 		}
 	}
+	if marker.err != nil {
+		entry.Damaged = append(entry.Damaged, fmt.Errorf("the marker of the %s is damaged: %w", kind, marker.err))
+	}
 	return entry
 }
 
-// checkStorable repeats the door's checks, because one order that Postgres refuses would stop the whole sale.
+// checkStorable repeats the gateway's checks, because one order that Postgres refuses would stop the whole sale.
 func checkStorable(order *domain.Order) error {
 	if order.Version != 1 || order.Quantity < 1 || order.Quantity > domain.MaxQuantity || order.Amount < 0 ||
 		!domain.ValidKey(order.ID) || !domain.ValidKey(order.Key) || !domain.ValidKey(order.Currency) ||
@@ -124,13 +140,13 @@ func checkStorable(order *domain.Order) error {
 }
 
 // Fence stops selling until the next epoch starts.
-func (r *Redis) Fence(ctx context.Context, saleID string, seen *Stream) error {
-	_, err := r.run(ctx, fenceScript, saleID, r.args(saleID, 0, seen.token))
+func (s *streams) Fence(ctx context.Context, saleID string, seen *Stream) error {
+	_, err := s.server.run(ctx, fenceScript, saleID, s.server.args(saleID, 0, seen.token))
 	return err
 }
 
 // Start empties the sale in Redis and begins the epoch. Selling resumes once change number resumeAt is applied.
-func (r *Redis) Start(ctx context.Context, saleID string, seen *Stream, epoch, resumeAt int64, sentinel Cursor) error {
-	_, err := r.run(ctx, startScript, saleID, r.args(saleID, 0, seen.token, newNonce(), epoch, resumeAt, sentinel.ID, sentinel.Nonce))
+func (s *streams) Start(ctx context.Context, saleID string, seen *Stream, epoch, resumeAt int64, sentinel Cursor) error {
+	_, err := s.server.run(ctx, startScript, saleID, s.server.args(saleID, 0, seen.token, newNonce(), epoch, resumeAt, sentinel.ID, sentinel.Nonce))
 	return err
 }

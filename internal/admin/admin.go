@@ -14,6 +14,7 @@ import (
 	"github.com/flashgate/flashgate/internal/httpapi"
 	"github.com/flashgate/flashgate/internal/metrics"
 	"github.com/flashgate/flashgate/internal/outage"
+	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence"
 	"github.com/flashgate/flashgate/sale"
 )
@@ -41,12 +42,12 @@ type Config struct {
 type api struct {
 	Config
 	// audits lets one audit run at a time: each holds a whole sale in memory.
-	audits chan struct{}
+	audits *wait.Turns
 }
 
 // Handler serves the admin listener. Only the console's files and the metrics need no token.
 func Handler(config Config) http.Handler {
-	a := &api{Config: config, audits: make(chan struct{}, 1)}
+	a := &api{Config: config, audits: wait.NewTurns(1, auditPatience, errAuditRunning)}
 	config.Metrics.Registry.MustRegister(backlogCollector{a})
 
 	guarded := http.NewServeMux()
@@ -67,11 +68,11 @@ func Handler(config Config) http.Handler {
 		"GET /v1/admin/sales/{sale_id}/audit":           a.audit,
 		"GET /v1/admin/sales/{sale_id}/draw":            a.getDraw,
 		"GET /v1/admin/orders":                          a.listOrders,
-		"GET /v1/admin/orders/{order_id}":               a.onceStored(a.getOrder),
-		"GET /v1/admin/orders/{order_id}/events":        a.onceStored(a.history),
-		"POST /v1/admin/orders/{order_id}/paid":         a.onceStored(a.paid),
-		"POST /v1/admin/orders/{order_id}/cancel":       a.onceStored(a.cancel),
-		"POST /v1/admin/orders/{order_id}/refund":       a.onceStored(a.refund),
+		"GET /v1/admin/orders/{order_id}":               a.getOrder,
+		"GET /v1/admin/orders/{order_id}/events":        a.history,
+		"POST /v1/admin/orders/{order_id}/paid":         a.paid,
+		"POST /v1/admin/orders/{order_id}/cancel":       a.cancel,
+		"POST /v1/admin/orders/{order_id}/refund":       a.refund,
 		"POST /v1/admin/payments/{payment_id}/refunded": a.refunded,
 		"GET /v1/admin/refunds":                         a.listRefunds,
 		"GET /v1/admin/webhooks":                        a.listWebhooks,

@@ -72,34 +72,17 @@ func (a *api) export(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 }
 
-func orderRef(r *http.Request) persistence.OrderRef {
-	return persistence.OrderRef{OrderID: r.PathValue("order_id")}
-}
-
-// onceStored keeps an order that is still at version 1 from looking as if it did not exist. Redis finds no order by its
-// id alone, so any unknown id is in doubt while some order is unstored.
-func (a *api) onceStored(route httpapi.Route) httpapi.Route {
-	return func(w http.ResponseWriter, r *http.Request) (any, error) {
-		unstored := a.Redis.Backlog()
-		answer, err := route(w, r)
-		if domain.IsCode(err, domain.NotFound) && unstored+a.Redis.Backlog() > 0 {
-			return nil, domain.TryAgain("the order is unknown, and may not be stored yet; repeat the request", nil)
-		}
-		return answer, err
-	}
-}
-
 func (a *api) getOrder(_ http.ResponseWriter, r *http.Request) (any, error) {
-	return a.Store.Order(r.Context(), orderRef(r))
+	return a.Checkout.StoredOrder(r.Context(), r.PathValue("order_id"))
 }
 
 func (a *api) history(_ http.ResponseWriter, r *http.Request) (any, error) {
-	events, err := a.Store.History(r.Context(), r.PathValue("order_id"))
+	events, err := a.Checkout.History(r.Context(), r.PathValue("order_id"))
 	return map[string]any{"events": events}, err
 }
 
 func (a *api) cancel(_ http.ResponseWriter, r *http.Request) (any, error) {
-	return a.Checkout.Cancel(r.Context(), orderRef(r))
+	return a.Checkout.Cancel(r.Context(), persistence.OrderRef{OrderID: r.PathValue("order_id")})
 }
 
 func (a *api) paid(w http.ResponseWriter, r *http.Request) (any, error) {
@@ -119,7 +102,7 @@ func (a *api) paid(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := domain.CheckLine("reference", body.Reference, 255); err != nil {
 		return nil, err
 	}
-	return a.Store.ShopReceived(r.Context(), r.PathValue("order_id"), persistence.Money{Amount: body.Amount, Reference: body.Reference})
+	return a.Checkout.ShopReceived(r.Context(), r.PathValue("order_id"), persistence.Money{Amount: body.Amount, Reference: body.Reference})
 }
 
 func (a *api) refund(w http.ResponseWriter, r *http.Request) (any, error) {

@@ -9,8 +9,13 @@ import (
 	"github.com/flashgate/flashgate/internal/httpapi"
 )
 
-// auditTimeout is enough for a few million orders.
-const auditTimeout = 10 * time.Minute
+const (
+	// auditTimeout is enough for a few million orders.
+	auditTimeout  = 10 * time.Minute
+	auditPatience = 30 * time.Second
+)
+
+var errAuditRunning = domain.TryAgain("another audit is running on this node; repeat the request", nil)
 
 func (a *api) putSale(w http.ResponseWriter, r *http.Request) (any, error) {
 	body, err := httpapi.ReadJSON(w, r, domain.MaxSaleBytes)
@@ -80,11 +85,10 @@ func (a *api) getDraw(_ http.ResponseWriter, r *http.Request) (any, error) {
 
 func (a *api) audit(w http.ResponseWriter, r *http.Request) (any, error) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(auditTimeout))
-	select {
-	case a.audits <- struct{}{}:
-		defer func() { <-a.audits }()
-	case <-time.After(30 * time.Second):
-		return nil, domain.TryAgain("another audit is running on this node; repeat the request", nil)
-	}
-	return audit.Run(r.Context(), a.Store, a.Redis, r.PathValue("sale_id"))
+	var report *audit.Report
+	err := a.audits.Do(r.Context(), func() (err error) {
+		report, err = audit.Run(r.Context(), a.Store, a.Redis, r.PathValue("sale_id"))
+		return err
+	})
+	return report, err
 }

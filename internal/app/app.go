@@ -29,7 +29,11 @@ import (
 	"github.com/flashgate/flashgate/sale"
 )
 
-const maxAdminConnections = 256
+const (
+	// The admin listener always has files for this many connections. For the rest it borrows those that buyers leave.
+	ownAdminConnections = 256
+	maxAdminConnections = 4096
+)
 
 // Options are what the program, and not the operator, gives a node.
 type Options struct {
@@ -104,11 +108,11 @@ func (n *node) run(ctx context.Context) (err error) {
 	defer n.workers.Wait()
 	defer stopWork()
 
-	if n.operators, err = listen(n.AdminListen, "FLASHGATE_ADMIN_LISTEN", func() int64 { return maxAdminConnections }, n.Log); err != nil {
+	if n.operators, err = listen(n.AdminListen, "FLASHGATE_ADMIN_LISTEN", n.roomForOperators, n.Log); err != nil {
 		return err
 	}
 	defer n.operators.close()
-	if n.buyers, err = listen(n.Listen, "FLASHGATE_LISTEN", n.roomForRequests, n.Log); err != nil {
+	if n.buyers, err = listen(n.Listen, "FLASHGATE_LISTEN", n.roomForBuyers, n.Log); err != nil {
 		return err
 	}
 	defer n.buyers.close()
@@ -163,11 +167,21 @@ func (n *node) configure(ctx context.Context) (err error) {
 	return nil
 }
 
-func (n *node) roomForRequests() int64 {
-	if g := n.gateway.Load(); g != nil {
-		return int64(n.socketFiles - g.Connections())
+// roomForBuyers is how many HTTP connections the buyers' listener has files for.
+func (n *node) roomForBuyers() int {
+	g := n.gateway.Load()
+	if g == nil {
+		return n.socketFiles
 	}
-	return int64(n.socketFiles)
+	return n.socketFiles - g.Connections() - max(0, n.operators.socket.size()-ownAdminConnections)
+}
+
+func (n *node) roomForOperators() int {
+	g := n.gateway.Load()
+	if g == nil {
+		return ownAdminConnections
+	}
+	return min(ownAdminConnections+max(0, n.socketFiles-g.Connections()-n.buyers.socket.size()), maxAdminConnections)
 }
 
 // await tries until the store answers, or refuses for good.
@@ -212,7 +226,7 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	if n.isDemo {
 		n.providers[domain.ProviderDemo] = payment.Demo{PublicURL: cmp.Or(n.PublicURL, n.buyers.url())}
 	}
-	payments := checkout.New(store, n.providers, n.Log)
+	payments := checkout.New(store, redis, n.providers, n.Log)
 	g := gateway.New(gateway.Config{
 		Redis: redis, Store: store, Checkout: payments, Tokens: n.tokens, Metrics: m, Log: n.Log,
 		AllowedOrigins: n.AllowedOrigins, UserRate: n.UserRate, UserBurst: n.UserBurst, NodeRate: float64(n.NodeRate),

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -23,16 +22,14 @@ const (
 
 // listener is an HTTP server that is alive at once, and gets its routes when the stores have answered.
 type listener struct {
-	socket net.Listener
+	socket *room
 	server *http.Server
 	up     chan struct{}
 	routes http.Handler
-	// plain counts the connections that are not WebSockets.
-	plain atomic.Int64
 }
 
-// listen serves at once. room says how many connections besides WebSockets there are files for.
-func listen(address, setting string, room func() int64, log *slog.Logger) (*listener, error) {
+// listen serves at once. limit says how many connections besides WebSockets there are files for.
+func listen(address, setting string, limit func() int, log *slog.Logger) (*listener, error) {
 	// Heartbeats and time-outs already find dead peers, and keep-alive would cost four system calls a connection.
 	config := net.ListenConfig{Control: dropSilentPeers, KeepAlive: -1}
 	config.SetMultipathTCP(false)
@@ -40,7 +37,7 @@ func listen(address, setting string, room func() int64, log *slog.Logger) (*list
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s chooses another address", err, setting)
 	}
-	l := &listener{socket: socket, up: make(chan struct{})}
+	l := &listener{socket: newRoom(socket, limit), up: make(chan struct{})}
 	l.server = &http.Server{
 		Handler:           l,
 		ReadHeaderTimeout: headerTimeout,
@@ -50,20 +47,10 @@ func listen(address, setting string, room func() int64, log *slog.Logger) (*list
 		IdleTimeout:    75 * time.Second,
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       outage.New(log, "the HTTP server").Standard(),
-		ConnState: func(conn net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				// Running out of files would also cut the node off from its stores.
-				if l.plain.Add(1) > room() {
-					_ = conn.Close()
-				}
-			case http.StateHijacked, http.StateClosed:
-				l.plain.Add(-1)
-			default:
-			}
-		},
+		ConnContext:    l.socket.enter,
+		ConnState:      l.socket.follow,
 	}
-	go l.server.Serve(socket) //nolint:errcheck // It returns only when it is closed.
+	go l.server.Serve(l.socket) //nolint:errcheck // It returns only when it is closed.
 	return l, nil
 }
 
@@ -82,6 +69,14 @@ func (l *listener) open(routes http.Handler) {
 }
 
 func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if isSpare(r) {
+		w.Header().Set("Connection", "close")
+		// Those who watch over the node must get through, above all when it is full.
+		if r.URL.Path != "/healthz" && r.URL.Path != "/metrics" {
+			httpapi.WriteError(w, domain.TryAgain("this node has no room for another connection; repeat the request", nil))
+			return
+		}
+	}
 	if r.URL.Path == "/healthz" {
 		httpapi.WriteJSON(w, http.StatusOK, map[string]bool{"ok": true})
 		return

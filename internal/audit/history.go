@@ -17,6 +17,7 @@ type history struct {
 	heldByUser    map[string]int64
 	waiting       int64
 	highestLimit  int64
+	lineHeld      bool
 }
 
 func (a *audit) replayHistory(ctx context.Context) error {
@@ -27,7 +28,7 @@ func (a *audit) replayHistory(ctx context.Context) error {
 			a.violate(noLostOrder, "events %d to %d are missing or damaged", h.last+1, run.First-1)
 		}
 		for i, change := range run.List {
-			h.last = run.First + int64(i)
+			h.last, h.lineHeld = run.First+int64(i), change.LineHeld
 			if change.Sale != nil {
 				h.sale, h.highestLimit = change.Sale, max(h.highestLimit, change.Sale.PerUserLimit)
 			} else if change.Order != nil && h.sale != nil {

@@ -100,7 +100,9 @@ func (a *audit) checkMoney(order *domain.Order) {
 
 func (a *audit) checkStock(t totals) {
 	books, sale := a.books, a.books.Sale
-	serving := !sale.AwaitsDraw() && !sale.EndedBy(books.Now) && books.ClosedAt == 0
+	// At the opening a worker has yet to serve the line.
+	serving := !sale.AwaitsDraw() && !sale.EndedBy(books.Now) && books.ClosedAt == 0 && books.Now >= sale.StartsAt &&
+		(!a.history.lineHeld || books.Now.Sub(sale.StartsAt) > patience)
 	for _, variant := range sale.Stocks() {
 		held := t.heldByVariant[variant.ID]
 		delete(t.heldByVariant, variant.ID)

@@ -1,27 +1,37 @@
-// Package checkout joins orders to payment providers. A provider is never called inside a transaction.
+// Package checkout is what a buyer or the shop does with an order: reading it from both stores, paying, cancelling
+// and refunding. A payment provider is never called inside a transaction.
 package checkout
 
 import (
 	"context"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/flashgate/flashgate/internal/batch"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/outage"
 	"github.com/flashgate/flashgate/internal/payment"
+	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence"
+	"github.com/flashgate/flashgate/sale"
 )
 
 const (
 	callTimeout = 8 * time.Second
 	// A cancel waits this long for the provider, and then releases the units anyway.
 	cancelTimeout = 3 * time.Second
+	// Buyers' lists get only some of the database's turns, so that payments keep the rest.
+	maxListsAtOnce = 4
+	listPatience   = 2 * time.Second
 )
 
 // Checkout is safe for concurrent use.
 type Checkout struct {
 	store     *persistence.Store
+	redis     *sale.Redis
+	lists     *wait.Turns
 	providers map[string]payment.Provider
 	outage    *outage.Log
 	refusals  *outage.Log
@@ -29,9 +39,10 @@ type Checkout struct {
 }
 
 // New takes the providers that are configured, by name.
-func New(store *persistence.Store, providers map[string]payment.Provider, log *slog.Logger) *Checkout {
+func New(store *persistence.Store, redis *sale.Redis, providers map[string]payment.Provider, log *slog.Logger) *Checkout {
 	return &Checkout{
-		store: store, providers: providers, wakeup: make(chan struct{}, 1),
+		store: store, redis: redis, providers: providers, wakeup: make(chan struct{}, 1),
+		lists:  wait.NewTurns(maxListsAtOnce, listPatience, batch.ErrOverloaded),
 		outage: outage.New(log, "a payment provider"), refusals: outage.New(log, "verifying payment notifications"),
 	}
 }
@@ -40,6 +51,8 @@ func New(store *persistence.Store, providers map[string]payment.Provider, log *s
 func (c *Checkout) CheckSale(sale *domain.Sale) error {
 	provider, ok := c.providers[sale.PaymentProvider]
 	switch {
+	case !payment.Exists(sale.PaymentProvider):
+		return domain.Invalid("payment_provider %.20q does not exist; this node has %s", sale.PaymentProvider, strings.Join(c.Providers(), ", "))
 	case !ok && sale.PaymentProvider == domain.ProviderDemo:
 		return domain.Invalid("payment_provider demo takes no money, and exists only in flashgate demo")
 	case !ok:
@@ -75,6 +88,10 @@ func call[T any](ctx context.Context, c *Checkout, p *persistence.Payment,
 
 // Pay returns the order's open payment, or its paid one. It is safe to repeat.
 func (c *Checkout) Pay(ctx context.Context, ref persistence.OrderRef) (*domain.Payment, error) {
+	return onceStored(ctx, c, ref, func() (*domain.Payment, error) { return c.pay(ctx, ref) })
+}
+
+func (c *Checkout) pay(ctx context.Context, ref persistence.OrderRef) (*domain.Payment, error) {
 	p, err := c.store.OpenPayment(ctx, ref, func(sale *domain.Sale, p *persistence.Payment) string {
 		if linker, ok := c.providers[p.Provider].(payment.Linker); ok {
 			return linker.Link(sale, chargeOf(p))
@@ -84,7 +101,7 @@ func (c *Checkout) Pay(ctx context.Context, ref persistence.OrderRef) (*domain.P
 	if err != nil {
 		return nil, err
 	}
-	if _, linked := c.providers[p.Provider].(payment.Linker); linked || p.URL != "" || p.Status != domain.PaymentOpen {
+	if !payment.TraitsOf(p.Provider).MustBeAsked || p.URL != "" || p.Status != domain.PaymentOpen {
 		return &p.Payment, nil
 	}
 	defer c.wake()
@@ -105,11 +122,15 @@ func (c *Checkout) Pay(ctx context.Context, ref persistence.OrderRef) (*domain.P
 // Cancel gives up an order, for its buyer if ref has a user and otherwise for the shop.
 // An open payment is closed first. If that turns out to be paid, the order is paid and stays.
 func (c *Checkout) Cancel(ctx context.Context, ref persistence.OrderRef) (*domain.Order, error) {
+	return onceStored(ctx, c, ref, func() (*domain.Order, error) { return c.cancel(ctx, ref) })
+}
+
+func (c *Checkout) cancel(ctx context.Context, ref persistence.OrderRef) (*domain.Order, error) {
 	order, err := c.store.Order(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	if open, ok := order.PaymentIn(domain.PaymentOpen); ok {
+	if open, ok := order.PaymentIn(domain.PaymentOpen); ok && payment.TraitsOf(open.Provider).MustBeAsked {
 		defer c.wake()
 		if err := c.closeBeforeCancel(ctx, open.ID); err != nil {
 			return nil, err
@@ -156,19 +177,30 @@ func (c *Checkout) Notify(ctx context.Context, providerName string, header http.
 	if outcome.State != payment.Paid || outcome.PaymentID == "" {
 		return provider.Acknowledgement(), nil
 	}
-	p, err := c.store.Payment(ctx, outcome.PaymentID)
-	if domain.IsCode(err, domain.NotFound) || err == nil && p.Provider != providerName {
+	err = c.received(ctx, &persistence.Payment{Payment: domain.Payment{ID: outcome.PaymentID, Provider: providerName}}, outcome)
+	if domain.IsCode(err, domain.NotFound) {
 		// The account also takes money that is not ours to track.
-		return provider.Acknowledgement(), nil
+		err = nil
 	}
-	if err != nil {
-		return "", err
-	}
-	return provider.Acknowledgement(), c.received(ctx, p, outcome)
+	return provider.Acknowledgement(), err
+}
+
+// ShopReceived records money that the shop has taken itself.
+func (c *Checkout) ShopReceived(ctx context.Context, orderID string, money persistence.Money) (*domain.Order, error) {
+	return onceStored(ctx, c, persistence.OrderRef{OrderID: orderID}, func() (*domain.Order, error) {
+		return c.store.ShopReceived(ctx, orderID, money)
+	})
+}
+
+// SetShipping stores where an order goes.
+func (c *Checkout) SetShipping(ctx context.Context, ref persistence.OrderRef, shipping domain.Shipping) (*domain.Order, error) {
+	return onceStored(ctx, c, ref, func() (*domain.Order, error) { return c.store.SetShipping(ctx, ref, shipping) })
 }
 
 // Refund takes a paid order back, and has its money returned.
 func (c *Checkout) Refund(ctx context.Context, orderID string, restock bool) (*domain.Order, error) {
 	defer c.wake()
-	return c.store.Refund(ctx, orderID, restock)
+	return onceStored(ctx, c, persistence.OrderRef{OrderID: orderID}, func() (*domain.Order, error) {
+		return c.store.Refund(ctx, orderID, restock)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -31,24 +32,24 @@ func (c *Checkout) wake() {
 // Run follows up every payment that is not settled, until ctx ends: it asks about open ones, closes those whose time
 // is up, and sends owed money back. Any number of nodes may run it.
 func (c *Checkout) Run(ctx context.Context) {
-	names := slices.DeleteFunc(c.Providers(), func(name string) bool { return name == domain.ProviderShop })
+	names := slices.DeleteFunc(c.Providers(), func(name string) bool { return payment.TraitsOf(name) == domain.ProviderTraits{} })
 	if len(names) == 0 {
 		return
 	}
 	var calls sync.WaitGroup
 	defer calls.Wait()
-	busy := make(chan struct{}, maxCallsAtOnce)
+	var inFlight atomic.Int64
 	for {
-		wait := pollEvery
-		if free := cap(busy) - len(busy); free > 0 {
+		pause := pollEvery
+		if free := maxCallsAtOnce - int(inFlight.Load()); free > 0 {
 			// The store logs its own outages.
 			if claimed, untilNext, err := c.store.ClaimPayments(ctx, names, free); err == nil {
-				wait = min(max(untilNext, 10*time.Millisecond), pollEvery)
+				pause = min(max(untilNext, 10*time.Millisecond), pollEvery)
 				for _, p := range claimed {
-					busy <- struct{}{}
+					inFlight.Add(1)
 					calls.Go(func() {
 						c.follow(ctx, p)
-						<-busy
+						inFlight.Add(-1)
 						c.wake()
 					})
 				}
@@ -58,7 +59,7 @@ func (c *Checkout) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-c.wakeup:
-		case <-time.After(wait):
+		case <-time.After(pause):
 		}
 	}
 }

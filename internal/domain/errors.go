@@ -1,4 +1,4 @@
-// Package domain holds the sale, the order, the event and their rules. It does no I/O.
+// Package domain holds the sale, the order and the event, and checks their fields. It does no I/O.
 package domain
 
 import (
@@ -11,7 +11,7 @@ import (
 // Code tells a program why its request was refused.
 type Code string
 
-// The codes of the protocol, in order of precedence.
+// The codes of the protocol.
 const (
 	Unauthorized      Code = "unauthorized"
 	BadRequest        Code = "bad_request"
@@ -93,12 +93,18 @@ func TryAgain(message string, cause error) *Error {
 	return &Error{Code: Unavailable, Message: message, RetryAfterMS: 500, cause: cause}
 }
 
-// AsError finds the refusal in err. Anything else is an internal error, whose text stays on the server.
+// Bug makes an internal error: a fault of the program or of stored data, which no waiting will mend.
+// Its cause stays on the server.
+func Bug(cause error) *Error {
+	return &Error{Code: Internal, Message: "internal error; the outcome is unknown", cause: cause}
+}
+
+// AsError finds the refusal in err. Anything else is a Bug.
 func AsError(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal
 	}
-	return &Error{Code: Internal, Message: "internal error; the outcome is unknown", cause: err}
+	return Bug(err)
 }
 
 // IsCode reports whether err is a refusal with that code.

@@ -25,6 +25,8 @@ type Change struct {
 	// Place sorts a waiting order in its line. Before a draw it would give the result away, so it stays inside.
 	Place string `json:"place,omitempty"`
 	Sale  *Sale  `json:"sale,omitempty"`
+	// LineHeld marks a transaction's last change if a waiter fits the free units, and the sale has not opened yet.
+	LineHeld bool `json:"line_held,omitempty"`
 	// OrderJSON is Order as it was stored, where that is at hand, which saves encoding it again.
 	OrderJSON []byte `json:"-"`
 }

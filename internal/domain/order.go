@@ -3,32 +3,10 @@ package domain
 import (
 	"cmp"
 	"crypto/rand"
-	"slices"
 	"strings"
 
 	"github.com/oklog/ulid/v2"
 )
-
-// Status is where an order stands.
-type Status string
-
-// The statuses of an order.
-const (
-	Reserved  Status = "reserved"
-	Waiting   Status = "waiting"
-	Confirmed Status = "confirmed"
-	Paid      Status = "paid"
-	Refunded  Status = "refunded"
-	Expired   Status = "expired"
-	Cancelled Status = "cancelled"
-	Rejected  Status = "rejected"
-	Missed    Status = "missed"
-)
-
-// Known reports whether s is one of the statuses.
-func (s Status) Known() bool {
-	return slices.Contains([]Status{Reserved, Waiting, Confirmed, Paid, Refunded, Expired, Cancelled, Rejected, Missed}, s)
-}
 
 // Order is one purchase. Version 1 is provisional and lives in Redis alone; every higher one is committed.
 type Order struct {
@@ -72,14 +50,6 @@ func NewIDs(count int) []string {
 		ids[i] = all[i*ulid.EncodedSize:][:ulid.EncodedSize]
 	}
 	return ids
-}
-
-// HeldUnits is how many units the order keeps from other buyers.
-func (o *Order) HeldUnits() int64 {
-	if o.Status == Reserved || o.Status == Confirmed || o.Status == Paid || o.Status == Refunded && !o.Restocked {
-		return o.Quantity
-	}
-	return 0
 }
 
 // PaymentIn finds the order's first payment in that status.

@@ -60,6 +60,14 @@ const (
 	ProviderDemo   = "demo"
 )
 
+// ProviderTraits is what a payment provider says of itself.
+type ProviderTraits struct {
+	// MustBeAsked says that it keeps a payment open by itself, so it has to be asked about it and told to close it.
+	MustBeAsked bool
+	// SendsBack says that it refunds when it is told to. Otherwise the shop does that.
+	SendsBack bool
+}
+
 // Stocks lists what has stock. A plain sale has one variant, whose id is empty.
 func (s *Sale) Stocks() []Variant {
 	if s.Stock != nil {

@@ -183,9 +183,6 @@ func (s *Sale) checkPayment() error {
 	if s.PayWithinMS != 0 && (s.PayWithinMS < 1000 || s.PayWithinMS > maxPayWithinMS) {
 		return Invalid("pay_within_ms must be from 1000 to %d (30 days), or 0 for no payment step", int64(maxPayWithinMS))
 	}
-	if !slices.Contains([]string{ProviderShop, ProviderAlipay, ProviderStripe, ProviderDemo}, s.PaymentProvider) {
-		return Invalid("payment_provider %.20q must be shop, alipay or stripe", s.PaymentProvider)
-	}
 	return checkURL("pay_url", s.PayURL, false)
 }
 

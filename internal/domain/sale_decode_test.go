@@ -118,7 +118,6 @@ var badSales = []struct {
 	{fields{"ends_at": `"2027-01-05T12:00:00Z"`}, "ends_at must be later"},
 	{fields{"draw_at": `"2027-01-05T12:30:00Z"`}, "draw_at must lie between"},
 	{fields{"pay_within_ms": "999"}, "pay_within_ms must be from 1000"},
-	{fields{"payment_provider": `"cash"`}, `payment_provider "cash"`},
 	{fields{"pay_url": `"javascript:alert(1)"`}, "pay_url must be an address"},
 	{fields{"pay_url": `"/pay"`}, "pay_url must be an address"},
 	{fields{"image_url": `"data:image/png;base64,AA"`}, "image_url must be an address"},

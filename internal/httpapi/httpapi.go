@@ -37,7 +37,7 @@ func Handle(failures *outage.Log, route Route) http.HandlerFunc {
 		switch {
 		case err != nil:
 			if domain.IsCode(err, domain.Internal) {
-				failures.Observe(err)
+				failures.Bug(err)
 			}
 			WriteError(w, err)
 		case hasStatus:

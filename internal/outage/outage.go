@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const remindEvery = 10 * time.Second
@@ -20,6 +22,7 @@ type Log struct {
 	subject string
 	// reported is set from a logged failure until the next success.
 	reported atomic.Bool
+	bugs     rate.Sometimes
 
 	mu       sync.Mutex
 	loggedAt time.Time
@@ -27,7 +30,9 @@ type Log struct {
 }
 
 // New makes the log of one subject, such as "Redis".
-func New(log *slog.Logger, subject string) *Log { return &Log{log: log, subject: subject} }
+func New(log *slog.Logger, subject string) *Log {
+	return &Log{log: log, subject: subject, bugs: rate.Sometimes{Interval: remindEvery}}
+}
 
 // Observe takes the result of each attempt. Success costs one atomic read.
 func (l *Log) Observe(err error) {
@@ -48,6 +53,11 @@ func (l *Log) Observe(err error) {
 		l.loggedAt, l.failures = time.Now(), 0
 		l.reported.Store(true)
 	}
+}
+
+// Bug logs a fault of the program or of stored data, at most every ten seconds. It is no outage, and so has no end.
+func (l *Log) Bug(err error) {
+	l.bugs.Do(func() { l.log.Error(l.subject+" met a bug or damaged data", "error", err) })
 }
 
 // Standard adapts the Log for code that wants the standard library's logger. Each line counts as a failure.

@@ -52,6 +52,7 @@ type AlipayConfig struct {
 }
 
 type alipay struct {
+	remoteService
 	url, appID, sellerID, notifyURL string
 
 	appKey    *rsa.PrivateKey

@@ -34,6 +34,9 @@ func (stateless) Close(_ context.Context, charge Charge) (Outcome, error) {
 // Shop leaves the money to the shop, which reports it through the admin API.
 type Shop struct{ stateless }
 
+// Traits leaves everything to the shop.
+func (Shop) Traits() domain.ProviderTraits { return domain.ProviderTraits{} }
+
 // Link fills in the sale's pay_url. No id needs escaping.
 func (Shop) Link(sale *domain.Sale, charge Charge) string {
 	return strings.NewReplacer("{order_id}", charge.OrderID, "{sale_id}", charge.SaleID, "{payment_id}", charge.PaymentID).Replace(sale.PayURL)
@@ -54,6 +57,9 @@ type Demo struct {
 	stateless
 	PublicURL string
 }
+
+// Traits lets a refund take its usual course.
+func (Demo) Traits() domain.ProviderTraits { return domain.ProviderTraits{SendsBack: true} }
 
 // Link leads to the page with the button.
 func (d Demo) Link(_ *domain.Sale, charge Charge) string {

@@ -10,6 +10,8 @@ import (
 
 // Provider takes and returns money. Every call is safe to repeat, and an error means that the outcome is unknown.
 type Provider interface {
+	// Traits needs no settings, because a node that lacks them still expires and refunds this provider's orders.
+	Traits() domain.ProviderTraits
 	// Check refuses, with a bad_request that names the field, a sale that the provider could not charge for.
 	Check(sale *domain.Sale) error
 	// Open starts a payment, or finds the one that it started before.
@@ -25,6 +27,25 @@ type Provider interface {
 	Verify(header http.Header, body []byte) (Outcome, error)
 	// Acknowledgement is the body that tells the provider that a notification was taken.
 	Acknowledgement() string
+}
+
+// kinds is the one list of providers. These values have no settings, and answer only Traits.
+var kinds = map[string]Provider{
+	domain.ProviderShop:   Shop{},
+	domain.ProviderAlipay: &alipay{},
+	domain.ProviderStripe: &stripeCheckout{},
+	domain.ProviderDemo:   Demo{},
+}
+
+// Exists reports whether the program has a provider of that name, configured or not.
+func Exists(name string) bool { return kinds[name] != nil }
+
+// TraitsOf is what the named provider says of itself. One from a later release is left to the nodes that know it.
+func TraitsOf(name string) domain.ProviderTraits {
+	if kind := kinds[name]; kind != nil {
+		return kind.Traits()
+	}
+	return remoteService{}.Traits()
 }
 
 // Charge is a payment's row. Only Handle and Reference change while it is open, so that repeated requests are identical.

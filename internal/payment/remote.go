@@ -19,6 +19,13 @@ const (
 	remoteIdleAfter = 30 * time.Second
 )
 
+// remoteService is a service that keeps its own record of each payment.
+type remoteService struct{}
+
+func (remoteService) Traits() domain.ProviderTraits {
+	return domain.ProviderTraits{MustBeAsked: true, SendsBack: true}
+}
+
 func newRemoteClient() *http.Client {
 	return &http.Client{
 		Timeout: remoteTimeout,

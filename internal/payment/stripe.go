@@ -36,6 +36,7 @@ type StripeConfig struct {
 }
 
 type stripeCheckout struct {
+	remoteService
 	client        *stripe.Client
 	webhookSecret string
 	returnURL     string

@@ -1,25 +1,18 @@
 -- Applies the next run of committed changes, if it is the next. Returns the epoch and the last number applied.
--- ARGV[10..] is a field and a record for each changed order. Counters move by the difference from the
+-- ARGV[11..] is a field and a record for each changed order. Counters move by the difference from the
 -- record that Redis has, so it does not matter whether Redis ever saw the order before.
-local epoch, applied_before, applied_after, midway = ARGV[3], ARGV[4], ARGV[5], ARGV[6]
-local definition, terms, pushes = ARGV[7], ARGV[8], ARGV[9]
+local epoch, applied_before, applied_after, more = ARGV[3], ARGV[4], ARGV[5], ARGV[6]
+local definition, terms, pushes, line_held = ARGV[7], ARGV[8], ARGV[9], ARGV[10]
 
 if sale.epoch ~= epoch or sale.applied ~= applied_before then return { sale.epoch or '0', sale.applied or '0' } end
 
--- What each class of record counts toward; see record.go.
-local classes = {
-  R = { held = 'unpaid', limit = 1, order = 1, provisional = 'reserved:' },
-  r = { held = 'sold', limit = 1, order = 1, provisional = 'reserved:' },
-  w = { waits = true, limit = 1, order = 1, provisional = 'unstored:' },
-  W = { waits = true, limit = 1, order = 1 },
-  U = { held = 'unpaid', limit = 1, order = 1 },
-  H = { held = 'sold', limit = 1, order = 1 },
-  X = { limit = 0, order = 1 },
-  N = { limit = 0, order = 0 },
-}
+if more == '1' and ready() then
+  set('figures', table.concat({ figures() }, '|'))
+  set('figures_kept_at', applied_after)
+end
 
 local fields = {}
-for i = 10, #ARGV, 2 do fields[#fields + 1] = ARGV[i] end
+for i = 11, #ARGV, 2 do fields[#fields + 1] = ARGV[i] end
 local stored = call_sliced('HMGET', buyers_key, fields)
 
 -- A batch has few distinct heads ("class quantity variant"), so they are tallied first and parsed once.
@@ -35,12 +28,12 @@ local function tally(record, sign)
   head.orders = head.orders + sign
   local class = head.class
   if class == classes.W then in_line[head.variant .. string.match(record, '^ %S+', #text + 1)] = sign > 0 end
-  return class.limit * head.quantity, class.order
+  return class.units * head.quantity, class.orders
 end
 
 local written, writes, users, moves = {}, {}, {}, {}
 for i = 1, #fields do
-  local field, record = fields[i], ARGV[9 + 2 * i]
+  local field, record = fields[i], ARGV[10 + 2 * i]
   local old = written[field] or stored[i]
   local old_units, old_orders = 0, 0
   if old then old_units, old_orders = tally(old, -1) end
@@ -68,18 +61,7 @@ for i, user in ipairs(users) do
   writes[#writes + 1] = string.format('%d %d%s%s', units + move.units, orders + move.orders, keys, move.keys)
 end
 
-for _, head in pairs(heads) do
-  local class, units = head.class, head.orders * head.quantity
-  if class.held then
-    add('held:' .. head.variant, units)
-    add(class.held, units)
-  end
-  if class.waits then add('waiting', head.orders) end
-  if class.provisional then
-    add(class.provisional .. head.variant, class.held and units or head.orders)
-    add('backlog', head.orders)
-  end
-end
+for _, head in pairs(heads) do count(head.class, head.variant, head.orders * head.quantity, head.orders) end
 
 local joined, left = {}, {}
 for member, present in pairs(in_line) do
@@ -103,7 +85,9 @@ if definition ~= '' then
 end
 local refilling = not ready()
 set('applied', applied_after)
-set('midway', midway)
+set('midway', more)
+-- The hold lasts until the next event, whichever release applies that.
+if line_held == '1' then set('line_held_at', applied_after) end
 -- A refill pushes no old news: nodes see the new epoch and send their users what stands.
 if ready() then publish(applied_before, refilling and '' or pushes) end
 save()

@@ -19,15 +19,16 @@ if intact and mode == 'poll' then
   end
 end
 
-local reply = { sale.epoch or '0', sale.token or '', sale.applied or '0', intact and '1' or '0' }
+local reply = { sale.epoch or '0', sale.token or '', sale.applied or '0', intact and '1' or '0', sale.backlog or '0' }
 local after, total = cursor_id, 0
 while (intact or draining) and total < enough do
   local entries = redis.call('XRANGE', stream_key, '(' .. after, '+', 'COUNT', 8)
   for _, entry in ipairs(entries) do
     if total < enough then
       local fields, n = entry[2], #reply
-      reply[n + 1], reply[n + 2], reply[n + 3], reply[n + 4] = entry[1], fields[2], fields[4], fields[8]
-      after, total = entry[1], total + tonumber(fields[6])
+      -- A damaged entry may lack anything. The node finds that out.
+      reply[n + 1], reply[n + 2], reply[n + 3], reply[n + 4] = entry[1], fields[2] or '', fields[4] or '', fields[8] or ''
+      after, total = entry[1], total + (tonumber(fields[6] or 1) or 1)
     end
   end
   if #entries < 8 then break end

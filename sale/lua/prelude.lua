@@ -62,9 +62,7 @@ local function ready()
   return sale.epoch ~= nil and not sale.fenced and get('applied') >= get('resume_at')
 end
 
--- Half of a transaction may have freed units that its other half gives to the line.
 local function free_units(variant)
-  if sale.midway == '1' then return 0 end
   return math.max(0, get('stock:' .. variant) - get('held:' .. variant))
 end
 
@@ -105,26 +103,35 @@ local function append_markers(nonce)
   end
 end
 
--- One line, read by parseSnapshot.
-local function snapshot()
-  local current = phase()
-  local next_at = get('ends_at')
+-- A large transaction takes several calls. What lies between two of them was never true in the database.
+local function midway() return sale.midway == '1' end
+
+-- Returns "version phase next_at unpaid sold waiting" and " variant free variant free ...". Midway through a
+-- transaction these are the figures from before it. The number with them shows that they are this transaction's,
+-- since nodes of release 1 neither keep nor clear them.
+local function figures()
+  if midway() and sale.figures_kept_at == sale.applied then return string.match(sale.figures, '^(.*)|(.*)$') end
+  local current, next_at = phase(), get('ends_at')
   if current == 'ended' then
-    next_at = now
+    next_at = 0
   elseif now < get('starts_at') then
     next_at = get('starts_at')
   elseif awaits_draw() then
-    next_at = math.max(now, get('draw_at'))
+    next_at = get('draw_at')
   end
-  local words = {
-    sale_id, sale.epoch, digits(get('applied')), digits(now_us), sale.version, current, digits(next_at - now),
-    digits(get('unpaid')), digits(get('sold')), digits(get('waiting')), digits(get('backlog')),
-  }
+  local stock = {}
   for variant in string.gmatch(sale.variants, '%S+') do
-    words[#words + 1] = variant
-    words[#words + 1] = digits(free_units(variant))
+    stock[#stock + 1] = string.format(' %s %d', variant, free_units(variant))
   end
-  return table.concat(words, ' '), current
+  return string.format('%s %s %d %d %d %d', sale.version, current, next_at, get('unpaid'), get('sold'), get('waiting')), table.concat(stock)
+end
+
+-- One line, read by parseSnapshot.
+local function snapshot()
+  local head, stock = figures()
+  local version, current, next_at, counts = string.match(head, '^(%S+) (%S+) (%S+) (.*)$')
+  return string.format('%s %s %d %d %s %s %d %s %d%s', sale_id, sale.epoch, get('applied'), now_us, version, current,
+    math.max(0, next_at - now), counts, get('backlog'), stock), current
 end
 
 -- applied_before lets a node see that it missed a message. orders is one "user TAB json" per line.
@@ -151,4 +158,3 @@ local function with_ahead(record)
   local variant, place = string.match(record, '^. %d+ (%S+) (%S+)')
   return redis.call('ZLEXCOUNT', line_key, '[' .. variant .. ' ', '(' .. variant .. ' ' .. place) .. ' ' .. record
 end
-

@@ -1,9 +1,10 @@
 -- Decides a batch of purchases in turn. Nothing is written until all are decided.
 -- ARGV[8..] are the users, and ARGV[7] has a line for each: "key intent quantity variant - id amount currency".
--- The intent is "buy", "wait" (buy or join the line) or "look" (the node objects: only find a known key).
--- Returns the outcome, a snapshot, and one line a purchase.
+-- The intent is "buy", "wait" (buy or join the line) or "look" (the node has a refusal of its own: take nothing).
+-- Returns the outcome, a snapshot, and one line a purchase: "reserved", "waiting", "=" and the key's known order, or
+-- a word for each refusal that applies. The node chooses among those and its own.
 local sale_version, deadline, nonce, max_backlog = ARGV[3], tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
-local requests, count = ARGV[7], #ARGV - 7
+local requests, request_count = ARGV[7], #ARGV - 7
 
 if not ready() then return { 'not_ready' } end
 -- A node that wakes from a freeze must not buy for someone who has long since gone.
@@ -15,60 +16,70 @@ local current = phase()
 local closed = ({ ended = 'ended', paused = 'paused', upcoming = 'not_started' })[current]
 local has_line = sale.has_line == '1'
 local entering = awaits_draw() and not entries_closed()
+-- Until the line has had its turn, nobody knows which units will be left.
+local line_first = awaits_draw() or midway() or sale.line_held_at == sale.applied
 -- Most of a crowd has no order and comes too late. Their requests need not even be parsed.
-local answer_to_strangers = closed or (current == 'sold_out' and not has_line and sale.midway ~= '1' and 'sold_out')
-
-local limit, max_orders = get('limit'), get('max_orders')
-local reserved_class = sale.pay_step == '1' and 'R' or 'r'
-local created_at = ' ' .. digits(now)
-local room = max_backlog - get('backlog')
+local answer_to_strangers = closed or (current == 'sold_out' and not has_line and not line_first and 'sold_out')
 
 local summaries = redis.call('HMGET', buyers_key, unpack(ARGV, 8, #ARGV))
 if answer_to_strangers then
   local strangers = 0
   while summaries[strangers + 1] == false do strangers = strangers + 1 end
-  if strangers == count then return { 'refused', (snapshot()), string.rep(answer_to_strangers .. '\n', count) } end
+  if strangers == request_count then return { 'refused', (snapshot()), string.rep(answer_to_strangers .. '\n', strangers) } end
 end
 
+local limit, max_orders = get('limit'), get('max_orders')
+local reserved_letter = sale.pay_step == '1' and 'R' or 'r'
+local created_at = ' ' .. digits(now)
+local room = max_backlog - get('backlog')
+
 local written, writes, entry, answers = {}, {}, {}, {}
-local free, taken, waiters = {}, {}, {}
 local line_number, line_start = 1, 1
+
+-- What this batch has left of each variant, and what it has added to each class.
+local variants = {}
+local function variant_of(id)
+  local variant = variants[id]
+  if not variant then
+    -- Postgres cannot serve a waiter that it has not seen, so nobody may pass one that is on its way there.
+    variant = { free = free_units(id), unseen_waiter = get('unstored:' .. id) > 0, added = {} }
+    variants[id] = variant
+  end
+  return variant
+end
+
+local function short_of_stock(variant, quantity)
+  if line_first or quantity <= variant.free then return 'serving' end
+  return variant.free > 0 and 'only:' .. variant.free or 'sold_out'
+end
 
 local function decide(i, user, summary)
   for _ = line_number, i - 1 do line_start = string.find(requests, '\n', line_start, true) + 1 end
   line_number = i
-  local key, intent, details, quantity, variant = string.match(requests, '^(%S+) (%S+)( (%d+) (%S+) [^\n]*)', line_start)
+  local key, intent, details, quantity, variant_id = string.match(requests, '^(%S+) (%S+)( (%d+) (%S+) [^\n]*)', line_start)
   local field = user .. '\n' .. key
 
   -- The key comes first: whoever won the last unit must not hear "sold out" on a retry.
   local known = summary and (written[field] or redis.call('HGET', buyers_key, field))
   if known then return '=' .. with_ahead(known) end
-  if closed then return closed end
 
   quantity = tonumber(quantity)
   local units, orders, keys = parse_summary(summary)
-  if units + quantity > limit or orders >= max_orders or (entering and units > 0) then return 'limit_reached' end
-  if intent == 'look' then return 'sold_out' end
+  local variant = variant_of(variant_id)
+  local fits = quantity <= variant.free and not line_first and not variant.unseen_waiter
+  local refusals = closed or ''
+  if units + quantity > limit or orders >= max_orders or (entering and units > 0) then refusals = refusals .. ' limit_reached' end
+  if not fits and not entering and not (has_line and intent == 'wait') then refusals = refusals .. ' ' .. short_of_stock(variant, quantity) end
+  if #entry >= room then refusals = refusals .. ' backlog' end
+  if refusals ~= '' or intent == 'look' then return refusals end
 
-  free[variant] = free[variant] or free_units(variant)
-  -- Postgres cannot serve a waiter that it has not seen, so nobody may pass one that is on its way there.
-  local blocked = awaits_draw() or waiters[variant] or get('unstored:' .. variant) > 0
-  local fits = quantity <= free[variant] and not blocked
-  if not fits and not entering and not (has_line and intent == 'wait') then
-    -- Until the line has had its turn, nobody knows whether these units will be left.
-    if awaits_draw() or sale.midway == '1' or quantity <= free[variant] then return 'serving' end
-    return free[variant] > 0 and 'only ' .. free[variant] or 'sold_out'
-  end
-  if #entry >= room then return 'backlog' end
+  local letter = fits and reserved_letter or 'w'
+  local class, added = classes[letter], variant.added[letter] or { units = 0, orders = 0 }
+  variant.added[letter], added.units, added.orders = added, added.units + quantity, added.orders + 1
+  variant.free, variant.unseen_waiter = variant.free - class.held * quantity, not fits
 
-  if fits then
-    free[variant] = free[variant] - quantity
-    taken[variant] = (taken[variant] or 0) + quantity
-  else
-    waiters[variant] = (waiters[variant] or 0) + 1
-  end
-  local record = (fits and reserved_class or 'w') .. details .. created_at
-  summary = string.format('%d %d%s %s', units + quantity, orders + 1, keys, key)
+  local record = letter .. details .. created_at
+  summary = string.format('%d %d%s %s', units + class.units * quantity, orders + class.orders, keys, key)
   written[field], written[user] = record, summary
   local n = #writes
   writes[n + 1], writes[n + 2], writes[n + 3], writes[n + 4] = field, record, user, summary
@@ -76,7 +87,7 @@ local function decide(i, user, summary)
   return fits and 'reserved' or 'waiting'
 end
 
-for i = 1, count do
+for i = 1, request_count do
   local user = ARGV[7 + i]
   local summary = written[user] or summaries[i]
   answers[i] = not summary and answer_to_strangers or decide(i, user, summary)
@@ -88,16 +99,9 @@ if #entry == 0 then return { 'refused', (snapshot()), table.concat(answers, '\n'
 append_markers(nonce)
 redis.call('XADD', stream_key, '*', 'nonce', nonce, 'kind', 'orders', 'count', #entry, 'body', table.concat(entry, '\n'))
 call_sliced('HSET', buyers_key, writes)
-for variant, units in pairs(taken) do
-  add('held:' .. variant, units)
-  add('reserved:' .. variant, units)
-  add(reserved_class == 'R' and 'unpaid' or 'sold', units)
+for variant_id, variant in pairs(variants) do
+  for letter, added in pairs(variant.added) do count(classes[letter], variant_id, added.units, added.orders) end
 end
-for variant, orders in pairs(waiters) do
-  add('unstored:' .. variant, orders)
-  add('waiting', orders)
-end
-add('backlog', #entry)
 local state = publish(sale.applied, '')
 save()
 return { 'admitted', state, table.concat(answers, '\n') }

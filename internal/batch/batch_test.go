@@ -1,4 +1,4 @@
-package sale
+package batch
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 func TestTheQueueIsBoundedAndWhatWaitsGoesInFullBatches(t *testing.T) {
 	entered, release := make(chan struct{}, maxQueued), make(chan struct{})
 	var calls atomic.Int64
-	b := newBatcher(func(_ context.Context, _ string, queries []int) ([]int, time.Duration, error) {
+	b := New(time.Minute, func(_ context.Context, _ string, queries []int) ([]int, time.Duration, error) {
 		calls.Add(1)
 		entered <- struct{}{}
 		<-release
@@ -21,7 +21,7 @@ func TestTheQueueIsBoundedAndWhatWaitsGoesInFullBatches(t *testing.T) {
 	var answered sync.WaitGroup
 	submit := func(n int) {
 		answered.Add(1)
-		b.submit("s", n, func(answer int, err error) {
+		b.Submit("s", n, func(answer int, err error) {
 			if answer != n || err != nil {
 				t.Errorf("query %d got %d, %v", n, answer, err)
 			}
@@ -35,12 +35,12 @@ func TestTheQueueIsBoundedAndWhatWaitsGoesInFullBatches(t *testing.T) {
 	for n := range maxQueued {
 		submit(n)
 	}
-	if _, err := b.ask("s", -1); !errors.Is(err, errOverloaded) || calls.Load() != maxCallsInFlight {
+	if _, err := b.Ask("s", -1); !errors.Is(err, ErrOverloaded) || calls.Load() != maxCallsInFlight {
 		t.Errorf("a full queue answered %v, with %d calls in flight", err, calls.Load())
 	}
 	close(release)
 	answered.Wait()
-	if want := int64(maxCallsInFlight + (maxQueued+maxBatch-1)/maxBatch); calls.Load() != want {
+	if want := int64(maxCallsInFlight + (maxQueued+maxSize-1)/maxSize); calls.Load() != want {
 		t.Errorf("%d calls, want %d", calls.Load(), want)
 	}
 }

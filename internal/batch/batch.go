@@ -1,0 +1,163 @@
+// Package batch joins requests into calls to a store. There is no timer: whatever queues during one call is the next
+// call's batch, so a lone request waits for nothing.
+package batch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+const (
+	maxSize = 256
+	// With two calls in flight, the store works on one batch while the node answers and encodes the other.
+	maxCallsInFlight = 2
+	maxQueued        = 50_000
+	maxQueueWait     = 5 * time.Second
+	// After a failed call, a next one that takes this long will fail too, so nobody is made to wait for it.
+	probePatience = 100 * time.Millisecond
+)
+
+// ErrOverloaded is the answer when a queue is full, or too slow.
+var ErrOverloaded = domain.TryAgain("too many requests are waiting; repeat the request", nil)
+
+// Call answers each query in turn. It may ask for a rest before the next call.
+type Call[Q, A any] func(ctx context.Context, key string, queries []Q) (answers []A, rest time.Duration, err error)
+
+// Batcher has a queue for each key that is in use, such as a sale's id. It is safe for concurrent use.
+type Batcher[Q, A any] struct {
+	call    Call[Q, A]
+	timeout time.Duration
+
+	mu     sync.Mutex
+	queues map[string]*queue[Q, A]
+}
+
+type request[Q, A any] struct {
+	query    Q
+	queuedAt time.Time
+	done     func(A, error)
+}
+
+type queue[Q, A any] struct {
+	waiting    []request[Q, A]
+	calls      int
+	lastCallAt time.Time
+	lastErr    error
+}
+
+// New makes a batcher. A call's timeout runs from when its batch was taken, so time spent frozen counts too.
+func New[Q, A any](timeout time.Duration, call Call[Q, A]) *Batcher[Q, A] {
+	return &Batcher[Q, A]{call: call, timeout: timeout, queues: map[string]*queue[Q, A]{}}
+}
+
+// Submit calls done exactly once, perhaps before it returns. done must not block.
+func (b *Batcher[Q, A]) Submit(key string, query Q, done func(A, error)) {
+	if err := b.enqueue(key, request[Q, A]{query, time.Now(), done}); err != nil {
+		var none A
+		done(none, err)
+	}
+}
+
+// Ask is Submit for callers that wait. The wait is bounded by the queue's and the call's limits.
+func (b *Batcher[Q, A]) Ask(key string, query Q) (answer A, err error) {
+	answered := make(chan struct{})
+	b.Submit(key, query, func(a A, e error) {
+		answer, err = a, e
+		close(answered)
+	})
+	<-answered
+	return answer, err
+}
+
+func (b *Batcher[Q, A]) enqueue(key string, r request[Q, A]) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	q := b.queues[key]
+	if q == nil {
+		q = &queue[Q, A]{}
+		b.queues[key] = q
+	}
+	switch {
+	case len(q.waiting) >= maxQueued:
+		return ErrOverloaded
+	case q.lastErr != nil && q.calls > 0 && r.queuedAt.Sub(q.lastCallAt) > probePatience:
+		return q.lastErr
+	}
+	q.waiting = append(q.waiting, r)
+	if q.calls < maxCallsInFlight {
+		q.calls++
+		q.lastCallAt = r.queuedAt
+		go b.drain(key, q)
+	}
+	return nil
+}
+
+func (b *Batcher[Q, A]) drain(key string, q *queue[Q, A]) {
+	var queries []Q
+	for {
+		batch, now := b.take(key, q)
+		if len(batch) == 0 {
+			return
+		}
+		for len(batch) > 0 && now.Sub(batch[0].queuedAt) > maxQueueWait {
+			fail(batch[:1], ErrOverloaded)
+			batch = batch[1:]
+		}
+		if len(batch) == 0 {
+			continue
+		}
+		queries = queries[:0]
+		for i := range batch {
+			queries = append(queries, batch[i].query)
+		}
+		ctx, cancel := context.WithDeadline(context.Background(), now.Add(b.timeout))
+		answers, rest, err := b.call(ctx, key, queries)
+		cancel()
+		if stranded := b.settle(q, err); err != nil {
+			fail(batch, err)
+			fail(stranded, err)
+			continue
+		}
+		for i := range batch {
+			batch[i].done(answers[i], nil)
+		}
+		// The queue's array outlives the batch, and must not keep its callers alive.
+		clear(batch)
+		time.Sleep(rest)
+	}
+}
+
+// take returns the next batch. With none left it gives up the caller's place among the calls.
+func (b *Batcher[Q, A]) take(key string, q *queue[Q, A]) ([]request[Q, A], time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	size := min(len(q.waiting), maxSize)
+	batch := q.waiting[:size:size]
+	q.waiting = q.waiting[size:]
+	if size > 0 {
+		q.lastCallAt = time.Now()
+	} else if q.calls--; q.calls == 0 && q.lastErr == nil {
+		delete(b.queues, key)
+	}
+	return batch, q.lastCallAt
+}
+
+// settle notes how a call ended. After a failure it returns all who wait, who would only fail later.
+func (b *Batcher[Q, A]) settle(q *queue[Q, A], err error) (stranded []request[Q, A]) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if q.lastErr = err; err != nil {
+		stranded, q.waiting = q.waiting, nil
+	}
+	return stranded
+}
+
+func fail[Q, A any](requests []request[Q, A], err error) {
+	var none A
+	for i := range requests {
+		requests[i].done(none, err)
+	}
+}

@@ -1,0 +1,103 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// The refusals of a purchase that need no particulars. They are shared, so never change one.
+var (
+	ErrEnded        = domain.Refuse(domain.Ended, "the sale has ended")
+	ErrPaused       = domain.Refuse(domain.Paused, "the sale is paused")
+	ErrNotStarted   = domain.Refuse(domain.NotStarted, "the sale has not started")
+	ErrLimitReached = domain.Refuse(domain.LimitReached, "this order would pass your limit in this sale")
+	ErrSoldOut      = domain.Refuse(domain.SoldOut, "sold out")
+
+	errOtherCurrency = domain.Refuse(domain.PriceChanged, "the sale is now in another currency")
+)
+
+// Quote prices a purchase, and says what the sale's terms alone have against it.
+func Quote(terms *domain.Sale, p *domain.Purchase) (amount int64, refusal *domain.Error) {
+	price, err := terms.UnitPrice(p.VariantID)
+	if err != nil {
+		return 0, domain.AsError(err)
+	}
+	if terms.RequiresClaim != "" && !slices.Contains(p.Buyer.Claims, terms.RequiresClaim) {
+		refusal = domain.Refuse(domain.NotEligible, "this sale needs the claim %q in your token", terms.RequiresClaim)
+	}
+	if p.Quantity > terms.PerUserLimit {
+		// Only within the limit is the total sure to fit a number.
+		return 0, domain.FirstRefusal(refusal, ErrLimitReached)
+	}
+	if amount = price * p.Quantity; amount > p.MaxAmount {
+		refusal = domain.FirstRefusal(refusal, domain.Refuse(domain.PriceChanged, "the total is now %d, above max_amount", amount))
+	}
+	return amount, refusal
+}
+
+// Buyers is what some users have in a sale.
+type Buyers struct {
+	counts map[string]domain.Counts
+	keys   map[[2]string]struct{}
+}
+
+// NewBuyers sums up all the stored orders of some users.
+func NewBuyers(stored []*Order) Buyers {
+	b := Buyers{counts: map[string]domain.Counts{}, keys: map[[2]string]struct{}{}}
+	for _, o := range stored {
+		b.add(o)
+	}
+	return b
+}
+
+func (b Buyers) add(o *Order) {
+	b.keys[[2]string{o.UserID, o.Key}] = struct{}{}
+	b.counts[o.UserID] = b.counts[o.UserID].Plus(o.counts())
+}
+
+// Admit checks again what Redis checked, and makes each order confirmed, waiting or rejected. The line must have
+// been served first, and buyers must know the orders' users.
+func (l *Ledger) Admit(orders []*domain.Order, buyers Buyers) {
+	l.changes, l.unsaved.NewOrders = slices.Grow(l.changes, len(orders)), slices.Grow(l.unsaved.NewOrders, len(orders))
+	for _, order := range orders {
+		if _, used := buyers.keys[[2]string{order.UserID, order.Key}]; used {
+			// This happens only after Redis has lost data. The stored order replaces this one when it is relayed.
+			continue
+		}
+		o := &Order{
+			ID: order.ID, SaleID: order.SaleID, UserID: order.UserID, Key: order.Key, VariantID: order.VariantID,
+			Quantity: order.Quantity, Amount: order.Amount, Currency: order.Currency, Version: 1, CreatedAt: order.CreatedAt,
+			unsaved: true,
+		}
+		l.unsaved.NewOrders = append(l.unsaved.NewOrders, o)
+		if refusal := l.objection(order, buyers.counts[order.UserID]); refusal != nil {
+			l.move(o, domain.Rejected, string(refusal.Code))
+		} else if order.Status == domain.Waiting {
+			l.joinLine(o)
+		} else {
+			l.move(o, domain.Confirmed, "")
+		}
+		buyers.add(o)
+	}
+}
+
+func (l *Ledger) objection(order *domain.Order, has domain.Counts) *domain.Error {
+	entering := l.Terms.AwaitsDraw()
+	takesUnits := order.Status == domain.Reserved
+	return domain.FirstRefusal(
+		refuseIf(l.ClosedAt != 0, ErrEnded),
+		refuseIf(has.Units()+order.Quantity > l.Terms.PerUserLimit || has.Orders >= l.Terms.MaxOrders(), ErrLimitReached),
+		refuseIf(entering && has.Units() > 0, ErrLimitReached),
+		refuseIf(order.Currency != l.Terms.Currency, errOtherCurrency),
+		refuseIf(l.stock[order.VariantID] == nil, ErrSoldOut),
+		refuseIf(takesUnits && (entering || l.heldLines[order.VariantID] || order.Quantity > l.free(order.VariantID)), ErrSoldOut),
+	)
+}
+
+func refuseIf(applies bool, refusal *domain.Error) *domain.Error {
+	if applies {
+		return refusal
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+const (
+	// Keys are promised for a week after the end. The hour covers any difference between the clocks.
+	keepInRedis = 7*24*time.Hour + time.Hour
+	// Never is the end of the year 9999.
+	Never = domain.Time(253402300799999)
+)
+
+// Task is something that time brings to a sale.
+type Task int
+
+const (
+	// Nothing is for a sale that only has to be looked at, so that Redis marks its draw or its end in the stream.
+	Nothing Task = iota
+	// ExpireOrders is Ledger.Expire for the orders that are due.
+	ExpireOrders
+	// ServeLine gives the line the units that became free before the opening.
+	ServeLine
+	// TurnAwayWaiters is Ledger.TurnAway.
+	TurnAwayWaiters
+	// Retire removes a finished sale from Redis.
+	Retire
+)
+
+// Outlook is what a sale's orders have ahead of them.
+type Outlook struct {
+	// NextExpiry is Never if no order can expire.
+	NextExpiry domain.Time
+	// SomeoneWaits says that an order is in line, and SomeoneFits that its variant has enough free units for it.
+	SomeoneWaits, SomeoneFits bool
+}
+
+// NextTask says what to do for the sale, and when. A time that is not after now means at once.
+func (s *Sale) NextTask(outlook Outlook, now domain.Time) (task Task, at domain.Time) {
+	switch {
+	case s.ClosedAt != 0 && outlook.SomeoneWaits:
+		task, at = TurnAwayWaiters, now
+	case s.ClosedAt != 0 && outlook.NextExpiry == Never:
+		task, at = Retire, s.ClosedAt.Add(keepInRedis)
+	case s.ClosedAt != 0:
+		task, at = Nothing, Never
+	case outlook.SomeoneFits && s.HasLine(now):
+		task, at = ServeLine, s.Terms.StartsAt
+	case s.Terms.AwaitsDraw():
+		task, at = Nothing, min(s.Terms.DrawAt, s.Terms.End())
+	default:
+		task, at = Nothing, s.Terms.End()
+	}
+	if outlook.NextExpiry <= max(at, now) && outlook.NextExpiry != Never {
+		return ExpireOrders, outlook.NextExpiry
+	}
+	return task, at
+}

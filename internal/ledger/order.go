@@ -1,0 +1,152 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// maxEditedVersion bounds the events that one buyer can cause by editing an address.
+const maxEditedVersion = 100
+
+// unstored is the status of an order that the ledger has just been given. Redis calls it reserved or waiting.
+const unstored domain.Status = ""
+
+// next is every change of status that can happen.
+var next = map[domain.Status][]domain.Status{
+	unstored:         {domain.Confirmed, domain.Waiting, domain.Rejected},
+	domain.Waiting:   {domain.Confirmed, domain.Cancelled, domain.Missed},
+	domain.Confirmed: {domain.Paid, domain.Expired, domain.Cancelled},
+	domain.Paid:      {domain.Refunded},
+}
+
+// Order is an order as it is stored. The migrations explain the fields.
+type Order struct {
+	ID        string
+	SaleID    string
+	UserID    string
+	Key       string
+	VariantID string
+	Quantity  int64
+	Amount    int64
+	Currency  string
+	Status    domain.Status
+	Version   int64
+	Reason    string
+	CreatedAt domain.Time
+	PayBy     domain.Time
+	ExpiresAt domain.Time
+	PaidAt    domain.Time
+	Shipping  string
+	Restocked bool
+	Place     string
+	InDraw    bool
+	WonDraw   bool
+	Events    string
+
+	payments []*Payment
+	unsaved  bool
+}
+
+// Attach gives the order one of its stored payments. They must come oldest first.
+func (o *Order) Attach(p *Payment) { o.payments = append(o.payments, p) }
+
+// MayHavePayments is false for an order at its first stored version, since every payment makes a new one.
+func (o *Order) MayHavePayments() bool { return o.Version > 2 }
+
+// Public is the order as buyers and the shop see it.
+func (o *Order) Public() *domain.Order {
+	order := &domain.Order{
+		ID: o.ID, SaleID: o.SaleID, UserID: o.UserID, Key: o.Key, VariantID: o.VariantID, Quantity: o.Quantity,
+		Amount: o.Amount, Currency: o.Currency, Status: o.Status, Version: o.Version, Reason: o.Reason,
+		CreatedAt: o.CreatedAt, PayBy: o.PayBy, PaidAt: o.PaidAt, Restocked: o.Restocked,
+	}
+	if o.Shipping != "" {
+		// Only an edit by hand can spoil this column, and the audit then finds the row unlike its events.
+		_ = json.Unmarshal([]byte(o.Shipping), &order.Shipping)
+	}
+	for _, p := range o.payments {
+		payment := p.Public()
+		if p.Currency != o.Currency {
+			payment.Currency = p.Currency
+		}
+		order.Payments = append(order.Payments, payment)
+	}
+	return order
+}
+
+func (o *Order) counts() domain.Counts {
+	return (&domain.Order{Status: o.Status, Quantity: o.Quantity, PayBy: o.PayBy, Restocked: o.Restocked}).Counts()
+}
+
+func (o *Order) canBecome(status domain.Status) bool { return slices.Contains(next[o.Status], status) }
+
+func (o *Order) wrongStatus(action string) error {
+	return domain.Refuse(domain.WrongStatus, "the order is %s, so it cannot %s", o.Status, action)
+}
+
+// move puts the order in a new status, and takes or returns its units. The caller has checked that it may.
+func (l *Ledger) move(o *Order, status domain.Status, reason string) {
+	if !o.canBecome(status) {
+		panic(fmt.Sprintf("order %s is %s, and cannot become %s", o.ID, o.Status, status))
+	}
+	before := o.counts().Held
+	o.Status, o.Reason, o.ExpiresAt = status, reason, 0
+	if status == domain.Confirmed && l.Terms.PayWithinMS > 0 {
+		o.PayBy = l.now + domain.Time(l.Terms.PayWithinMS)
+		o.ExpiresAt = o.PayBy
+	}
+	if taken := o.counts().Held - before; taken != 0 {
+		l.moved[o.VariantID] += taken
+	}
+	l.revise(o, domain.StatusChange(status), "")
+}
+
+// Cancel gives up a confirmed order or a place in line. A repeat changes nothing.
+func (l *Ledger) Cancel(o *Order, reason string) error {
+	if o.Status == domain.Cancelled {
+		return nil
+	}
+	if !o.canBecome(domain.Cancelled) {
+		return o.wrongStatus("be cancelled")
+	}
+	o.InDraw = o.InDraw && !l.Terms.AwaitsDraw()
+	l.closeOpenPayment(o)
+	l.move(o, domain.Cancelled, reason)
+	return nil
+}
+
+// SetShipping notes where the order goes.
+func (l *Ledger) SetShipping(o *Order, shipping domain.Shipping) error {
+	encoded, _ := json.Marshal(shipping) // Three strings cannot fail to encode.
+	switch {
+	case o.Status != domain.Confirmed && o.Status != domain.Paid:
+		return o.wrongStatus("take shipping details")
+	case o.Shipping == string(encoded):
+		return nil
+	case o.Version >= maxEditedVersion:
+		return domain.Refuse(domain.LimitReached, "the order has been changed too often; ask the shop")
+	}
+	o.Shipping = string(encoded)
+	l.revise(o, domain.OrderUpdated, "")
+	return nil
+}
+
+// Refund takes a paid order back, and records its money as owed. A repeat changes nothing.
+func (l *Ledger) Refund(o *Order, restock bool) error {
+	if o.Status == domain.Refunded {
+		return nil
+	}
+	paid := o.paymentIn(domain.PaymentPaid)
+	if !o.canBecome(domain.Refunded) || paid == nil {
+		return o.wrongStatus("be refunded")
+	}
+	l.setPayment(paid, domain.PaymentRefundDue)
+	o.Restocked = restock
+	l.move(o, domain.Refunded, "")
+	l.addEvent(o, domain.PaymentOwed, paid.ID)
+	return nil
+}

@@ -1,0 +1,157 @@
+package persistence
+
+import (
+	"context"
+
+	"github.com/uptrace/bun"
+
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
+	"github.com/flashgate/flashgate/sale"
+)
+
+// Money is a sum that has arrived.
+type Money struct {
+	// Amount is nil for the order's amount, and Currency empty for its currency.
+	Amount    *int64
+	Currency  string
+	Reference string
+}
+
+// orderChanges takes each change of an order to its sale's door, with the ledger's rule for it. All are safe to
+// repeat. They are bounded by the door's limits and not by the caller's context.
+type orderChanges struct {
+	pool      *pool
+	redis     *sale.Redis
+	doors     *doors
+	payments  *payments
+	arrivals  *arrivals
+	scheduler *scheduler
+	owners    lookup[orderOwner]
+}
+
+// orderOwner is as much of an order as finding its door needs.
+type orderOwner struct{ ID, SaleID string }
+
+func newOrderChanges(pool *pool, redis *sale.Redis, doors *doors, payments *payments, arrivals *arrivals, scheduler *scheduler) *orderChanges {
+	read := func(ctx context.Context, ids []string) (owners []*orderOwner, err error) {
+		err = pool.request(ctx, func(ctx context.Context) error {
+			return selectOrders(pool.db).Column("id", "sale_id").Where("id IN (?)", bun.List(ids)).Scan(ctx, &owners)
+		})
+		return owners, err
+	}
+	return &orderChanges{pool, redis, doors, payments, arrivals, scheduler, newLookup(errNoOrder, read, func(o *orderOwner) string { return o.ID })}
+}
+
+func (c *orderChanges) change(ref OrderRef, apply func(*ledger.Ledger, *ledger.Order) error) (*domain.Order, error) {
+	if c.pool.away.Load() {
+		return nil, errAway
+	}
+	saleID := ref.SaleID
+	// A sale id that someone has made up must not open a door.
+	if !domain.ValidKey(ref.OrderID) || c.redis.KnownSale(saleID) == nil {
+		owner, err := c.owners.find(ref.OrderID)
+		if err != nil {
+			return nil, err
+		}
+		saleID = owner.SaleID
+	}
+	return c.doors.changeOrder(saleID, ref, apply)
+}
+
+func (c *orderChanges) changePayment(seen *Payment, apply func(*ledger.Ledger, *ledger.Order, *ledger.Payment) error) (*domain.Order, error) {
+	return c.change(OrderRef{OrderID: seen.OrderID, SaleID: seen.SaleID}, func(l *ledger.Ledger, o *ledger.Order) error {
+		if p := o.Payment(seen.ID); p != nil {
+			return apply(l, o, p)
+		}
+		return ledger.ErrNoPayment
+	})
+}
+
+// Cancel gives up a confirmed order or a place in line.
+func (c *orderChanges) Cancel(_ context.Context, ref OrderRef, reason string) (*domain.Order, error) {
+	return c.change(ref, func(l *ledger.Ledger, o *ledger.Order) error { return l.Cancel(o, reason) })
+}
+
+// SetShipping stores where an order goes.
+func (c *orderChanges) SetShipping(_ context.Context, ref OrderRef, shipping domain.Shipping) (*domain.Order, error) {
+	return c.change(ref, func(l *ledger.Ledger, o *ledger.Order) error { return l.SetShipping(o, shipping) })
+}
+
+// Refund takes a paid order back, and records its money as owed.
+func (c *orderChanges) Refund(_ context.Context, orderID string, restock bool) (*domain.Order, error) {
+	return c.change(OrderRef{OrderID: orderID}, func(l *ledger.Ledger, o *ledger.Order) error { return l.Refund(o, restock) })
+}
+
+// OpenPayment returns the order's paid or open payment, or commits a new one, before any provider hears of it.
+// urlOf gives a new payment's address, if that is known without a call.
+func (c *orderChanges) OpenPayment(_ context.Context, ref OrderRef, urlOf func(*domain.Sale, *Payment) string) (*Payment, error) {
+	var opened *Payment
+	_, err := c.change(ref, func(l *ledger.Ledger, o *ledger.Order) error {
+		p, err := l.OpenPayment(o, func(p *ledger.Payment) string { return urlOf(l.Terms, paymentOf(p)) })
+		if err == nil {
+			opened = paymentOf(p)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+// PaymentOpened stores the provider's answer, and returns the payment as it now stands.
+func (c *orderChanges) PaymentOpened(_ context.Context, seen *Payment, url, handle string) (now *Payment, err error) {
+	_, err = c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		l.PaymentOpened(o, p, url, handle)
+		now = paymentOf(p)
+		return nil
+	})
+	return now, err
+}
+
+// PaymentClosed notes that the buyer can no longer pay this way. If the order's time is up, it then expires at once.
+// Unless the provider's word is final, it goes on being asked.
+func (c *orderChanges) PaymentClosed(_ context.Context, seen *Payment, final bool) (*domain.Order, error) {
+	order, err := c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		l.PaymentClosed(o, p, final)
+		return nil
+	})
+	if err == nil && order.Status == domain.Confirmed {
+		c.scheduler.nudge(seen.SaleID)
+	}
+	return order, err
+}
+
+// PaymentReceived records money that a provider reports for one of our payments. Of seen, only ID and Provider are needed.
+func (c *orderChanges) PaymentReceived(ctx context.Context, seen *Payment, money Money) (*domain.Order, error) {
+	defer c.arrivals.add(seen.ID)()
+	if seen.OrderID == "" {
+		found, err := c.payments.Payment(ctx, seen.ID)
+		if err != nil {
+			return nil, err
+		}
+		if found.Provider != seen.Provider {
+			return nil, ledger.ErrNoPayment
+		}
+		seen = found
+	}
+	return c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		l.Receive(o, p, ledger.Money(money))
+		return nil
+	})
+}
+
+// ShopReceived records money that the shop has taken itself.
+func (c *orderChanges) ShopReceived(_ context.Context, orderID string, money Money) (*domain.Order, error) {
+	defer c.arrivals.add(orderID)()
+	return c.change(OrderRef{OrderID: orderID}, func(l *ledger.Ledger, o *ledger.Order) error {
+		l.ReceiveFromShop(o, ledger.Money(money))
+		return nil
+	})
+}
+
+// PaymentRefunded records that owed money has gone back.
+func (c *orderChanges) PaymentRefunded(_ context.Context, seen *Payment) (*domain.Order, error) {
+	return c.changePayment(seen, (*ledger.Ledger).SentBack)
+}

@@ -1,0 +1,170 @@
+package sale
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/batch"
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/wait"
+)
+
+const (
+	maxWakeups = 4096
+	// A small sale is refilled within this time, and its buyers notice nothing.
+	refillPatience = 1500 * time.Millisecond
+)
+
+var (
+	errNotReady = domain.TryAgain("the sale is being restored; repeat the request", nil)
+	// errRunAgain asks for the call to be repeated at once.
+	errRunAgain = domain.TryAgain("the sale is changing; repeat the request", nil)
+)
+
+// tracker follows how far Redis is in each sale. It calls for a worker when orders wait, or Redis has gone back.
+type tracker struct {
+	clock   *clock
+	wakeups chan string
+
+	mu     sync.Mutex
+	tracks map[string]*track
+}
+
+// track is how far this node has followed a sale. Epoch 0 means not at all.
+type track struct {
+	epoch, applied int64
+	backlog        int64
+	published      wait.Signal
+}
+
+func newTracker(clock *clock) *tracker {
+	return &tracker{clock: clock, wakeups: make(chan string, maxWakeups), tracks: map[string]*track{}}
+}
+
+// Wakeups names sales that need a worker: orders wait in the stream, or Redis may have lost something.
+func (t *tracker) Wakeups() <-chan string { return t.wakeups }
+
+// wake never blocks. A dropped call is made up for by the next state, request or review.
+func (t *tracker) wake(saleID string) {
+	select {
+	case t.wakeups <- saleID:
+	default:
+	}
+}
+
+// trackOf needs the lock.
+func (t *tracker) trackOf(saleID string) *track {
+	found := t.tracks[saleID]
+	if found == nil {
+		found = &track{}
+		t.tracks[saleID] = found
+	}
+	return found
+}
+
+func (t *tracker) forget(saleID string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.tracks, saleID)
+}
+
+// startOver is for a new subscription, before which anything may have happened.
+func (t *tracker) startOver() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, track := range t.tracks {
+		track.epoch = 0
+		track.published.Notify()
+	}
+}
+
+// snapshotIn reads the start of a script's reply.
+func (t *tracker) snapshotIn(saleID string, reply []string) (*Snapshot, error) {
+	if reply[0] == "not_ready" {
+		t.wake(saleID)
+		return nil, errNotReady
+	}
+	s, err := parseSnapshot(reply[1])
+	if err != nil {
+		return nil, err
+	}
+	t.clock.observe(time.UnixMicro(s.StampMicros), time.Now())
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch track := t.trackOf(saleID); {
+	case track.epoch == 0:
+		track.epoch, track.applied, track.backlog = s.epoch, s.applied, s.Backlog
+		t.wake(saleID)
+	case s.epoch < track.epoch || s.epoch == track.epoch && s.applied < track.applied:
+		t.wake(saleID)
+	}
+	return s, nil
+}
+
+// advance moves a track to a published snapshot, and reports whether messages were missed before it.
+func (t *tracker) advance(s *Snapshot, appliedBefore int64) (gap bool) {
+	t.clock.observe(time.UnixMicro(s.StampMicros), time.Now())
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.trackOf(s.State.SaleID)
+	first := track.epoch == 0
+	gap = !first && (track.epoch != s.epoch || track.applied != appliedBefore)
+	track.epoch, track.applied, track.backlog = s.epoch, s.applied, s.Backlog
+	track.published.Notify()
+	if first || gap || s.Backlog > 0 {
+		t.wake(s.State.SaleID)
+	}
+	return gap
+}
+
+// nextPublished is closed when the sale is next published, or that may have been missed.
+func (t *tracker) nextPublished(saleID string) <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.trackOf(saleID).published.Next()
+}
+
+// Applied is the number of the sale's last event that this node has seen published.
+func (t *tracker) Applied(saleID string) int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if track := t.tracks[saleID]; track != nil {
+		return track.applied
+	}
+	return 0
+}
+
+// Backlog counts the orders at version 1 in all sales, as last published.
+func (t *tracker) Backlog() (orders int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, track := range t.tracks {
+		orders += track.backlog
+	}
+	return orders
+}
+
+// outlastRefill repeats a call that found the sale changing or being refilled. A refill ends by publishing the sale.
+func outlastRefill[Q, A any](t *tracker, call batch.Call[Q, A]) batch.Call[Q, A] {
+	return func(ctx context.Context, saleID string, queries []Q) ([]A, time.Duration, error) {
+		deadline, _ := ctx.Deadline()
+		giveUpAt := deadline.Add(refillPatience - callTimeout)
+		for {
+			published := t.nextPublished(saleID)
+			answers, rest, err := call(ctx, saleID, queries)
+			switch {
+			case err == nil, time.Now().After(giveUpAt):
+				return answers, rest, err
+			case errors.Is(err, errNotReady):
+				select {
+				case <-published:
+				case <-time.After(time.Until(giveUpAt)):
+				}
+			case !errors.Is(err, errRunAgain):
+				return nil, 0, err
+			}
+		}
+	}
+}
