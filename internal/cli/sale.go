@@ -36,7 +36,7 @@ func (c applyCommand) Run(e *env) error {
 	}
 	wanted, err := salefile.Read(c.File, data)
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.File, err)
+		return err
 	}
 	var stored domain.Sale
 	if err := e.call(http.MethodPut, adminclient.SalePath(wanted.ID), wanted, &stored); err != nil {

@@ -1,106 +1,109 @@
 // Package salefile reads a sale from JSON or YAML as people save and type them. It accepts what has one meaning, and
-// refuses the rest with the field, the line and the fix.
+// refuses the rest with the cause.
 package salefile
 
 import (
-	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/flashgate/flashgate/internal/domain"
+)
+
+var (
+	errTooLarge = fmt.Errorf("the sale, with any aliases written out, is larger than %d KiB", domain.MaxSaleBytes>>10)
+	lineEnds    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+	yamlName    = regexp.MustCompile(`(?i)\.ya?ml$`)
+	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
 // Read returns the checked sale, or a *domain.Error. The file's name is for messages, and stands in for a missing id.
 func Read(name string, data []byte) (*domain.Sale, error) {
-	sale, fault := read(name, data)
-	if fault == nil {
-		return sale, nil
+	sale, err := read(name, data)
+	if err != nil {
+		return nil, domain.Invalid("%s: %v", name, err)
 	}
-	if fault.line > 0 {
-		name = fmt.Sprintf("%s, line %d", name, fault.line)
-	}
-	return nil, domain.Invalid("%s: %s", name, fault.message)
+	return sale, nil
 }
 
-// fault is what is wrong with a file. Its line is 0 if unknown.
-type fault struct {
-	line    int
-	message string
-}
-
-func faultAt(line int, format string, args ...any) *fault {
-	return &fault{line, fmt.Sprintf(format, args...)}
-}
-
-// The domain's messages begin with the field.
-var fieldInMessage = regexp.MustCompile(`^(?:unknown field ("(?:[^"\\]|\\.)*")|(\S+))`)
-
-func read(name string, data []byte) (*domain.Sale, *fault) {
+func read(name string, data []byte) (*domain.Sale, error) {
 	if len(data) > domain.MaxSaleBytes {
-		return nil, faultAt(0, "the file is larger than %d KiB, the limit of a sale", domain.MaxSaleBytes>>10)
+		return nil, errTooLarge
 	}
-	text, fault := decodeText(data)
-	if fault != nil {
-		return nil, fault
+	root, err := parse(name, data)
+	if err != nil {
+		return nil, err
 	}
-	root, fault := parse(name, text)
-	if fault != nil {
-		return nil, fault
-	}
-	c := newConverter()
-	fields, fault := c.sale(root)
-	if fault != nil {
-		return nil, fault
+	fields, err := (&converter{bytesLeft: 2 * domain.MaxSaleBytes}).object("", root, false)
+	if err != nil {
+		return nil, err
 	}
 	if fields["id"] == nil {
 		id := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 		// The name of a pipe, such as /dev/stdin, says nothing about the sale.
 		if !domain.ValidID(id) || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "/proc/") {
-			fields["id"] = ""
-		} else {
-			fields["id"] = id
+			return nil, errors.New("id is required, as the file's name cannot serve as one; add an id such as spring-sale")
+		}
+		fields["id"] = id
+	}
+	document, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	return domain.DecodeSale("", document)
+}
+
+// parse gives both formats as YAML's tree, which keeps lines and values as they were typed.
+func parse(name string, data []byte) (*yaml.Node, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text := lineEnds.Replace(string(data))
+	if err != nil || strings.ContainsAny(text, "\uFFFD\x00") {
+		return nil, errors.New("this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8")
+	}
+	syntax, notJSON := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage)))
+	if !notJSON {
+		return parseYAML(jsonString.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), quoteForYAML))
+	}
+	// A slash opens a comment in a file that is meant as JSON.
+	if strings.IndexAny(strings.TrimSpace(text), "{[/") == 0 && !yamlName.MatchString(name) {
+		return nil, fmt.Errorf("line %d: not valid JSON: %w; JSON has straight double quotes, no comments, no leading zeros "+
+			"and no comma before a closing bracket", 1+strings.Count(text[:syntax.Offset-1], "\n"), syntax)
+	}
+	return parseYAML(text)
+}
+
+// quoteForYAML rewrites a JSON string, because YAML refuses some, such as an emoji written as two escapes.
+func quoteForYAML(quoted string) string {
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text) // The whole file is valid JSON.
+	return strconv.Quote(text)
+}
+
+func parseYAML(text string) (root *yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("the file is empty; a sale needs title, price, currency, stock, starts_at and ends_at")
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%.200w; write each field as `name: value`, with no tab, no-break space or ``` line, "+
+				"and put quotes around text that has a colon or starts with a sign", err)
+		case document.Content[0].Tag == "!!null":
+		case root != nil || document.Content[0].Kind != yaml.MappingNode:
+			return nil, errorAt(&document, "a file holds one sale, as fields written `name: value` with a space after a plain colon")
+		default:
+			root = document.Content[0]
 		}
 	}
-	document, fault := encode(fields)
-	if fault != nil {
-		return nil, fault
-	}
-	sale, err := domain.DecodeSale("", document)
-	if err != nil {
-		return nil, c.locate(err.Error())
-	}
-	return sale, nil
-}
-
-func encode(fields map[string]any) ([]byte, *fault) {
-	var document bytes.Buffer
-	encoder := json.NewEncoder(&document)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(fields); err != nil {
-		return nil, faultAt(0, "%v", err)
-	}
-	if document.Len() > domain.MaxSaleBytes {
-		return nil, tooLarge()
-	}
-	return document.Bytes(), nil
-}
-
-func (c *converter) locate(message string) *fault {
-	if strings.HasPrefix(message, `id "" `) {
-		return faultAt(0, "id is required, as the file's name cannot serve as one; add an id such as spring-sale")
-	}
-	match := fieldInMessage.FindStringSubmatch(message)
-	path := match[2]
-	if unknown, err := strconv.Unquote(match[1]); err == nil {
-		path = unknown
-	}
-	line, known := c.lines[path]
-	if parent, _, nested := strings.Cut(path, "."); !known && nested {
-		line = c.lines[parent]
-	}
-	return &fault{line, message}
 }

@@ -2,6 +2,7 @@ package salefile
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -10,125 +11,79 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
-func readText(name, text string) string {
-	switch name {
-	case "currency":
-		return strings.TrimSpace(text)
-	case "payment_provider":
-		return strings.ToLower(strings.TrimSpace(text))
-	}
-	return text
-}
-
-// scalar reads a value that is not text. An error continues a sentence that starts with the field and the value.
-func (c *converter) scalar(f field, text string) (any, error) {
-	switch f.kind {
-	case reflect.TypeFor[domain.Time]():
-		return readTime(text)
-	case reflect.TypeFor[time.Duration]():
-		return readMilliseconds(text)
-	case reflect.TypeFor[bool]():
-		return readBool(text)
-	}
-	switch {
-	case wholeNumber.MatchString(text):
-		return readNumber(text)
-	case strings.HasSuffix(f.name, "price"):
-		return nil, c.explainPrice(text)
-	case f.name == "pay_within_ms":
-		return nil, errors.New("must be a whole number of milliseconds; for a time with a unit, write `pay_within: 5m`")
-	}
-	return nil, errors.New("must be a whole number in plain digits, such as 1000")
-}
-
-var wholeNumber = regexp.MustCompile(`^[-+]?\d+(_\d{3})*$`)
-
-func readNumber(text string) (int64, error) {
-	if digits := strings.TrimLeft(text, "+-"); len(digits) > 1 && digits[0] == '0' {
-		return 0, errors.New("has a leading zero, which some programs read as octal; remove it")
-	}
-	number, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
-	if err != nil {
-		return 0, errors.New("is too large")
-	}
-	return number, nil
-}
-
-var decimal = regexp.MustCompile(`^(\d{1,15})\.(\d+)$`)
-
-// explainPrice refuses 20.00 too: read as 20, it would sell at a hundredth of the price.
-func (c *converter) explainPrice(text string) error {
-	const rule = "must be a whole number of the currency's minor unit"
-	digits, known := domain.CurrencyDigits(c.currency)
-	if match := decimal.FindStringSubmatch(text); match != nil && known {
-		fraction := strings.TrimRight(match[2], "0")
-		// In 1.000 the dot may separate thousands.
-		if len(fraction) <= digits && len(match[2]) <= max(digits, 2) {
-			minor, _ := strconv.ParseInt(match[1]+fraction+strings.Repeat("0", digits-len(fraction)), 10, 64)
-			return fmt.Errorf("%s; for %s %s, write %d", rule, domain.MajorUnits(minor, c.currency), c.currency, minor)
-		}
-	}
-	if !known {
-		return fmt.Errorf("%s, in plain digits: 1999 is 19.99 USD", rule)
-	}
-	return fmt.Errorf("%s, in plain digits: 1999 is %s %s", rule, domain.MajorUnits(1999, c.currency), c.currency)
-}
-
-func readBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "on":
-		return true, nil
-	case "false", "no", "off":
-		return false, nil
-	}
-	return false, errors.New("must be true or false")
-}
-
 var (
+	booleans    = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+	wholeNumber = regexp.MustCompile(`^[-+]?(0|[1-9]\d*(_\d{3})*)$`)
+	numberSign  = regexp.MustCompile(`^#\d`)
 	// The year comes first, so day and month cannot be mistaken.
-	dateAndClock = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:(?:T|\pZ+)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?)?\pZ*(.*)$`)
-	offset       = regexp.MustCompile(`^(?:Z|UTC|GMT|(?:UTC|GMT)? ?([-+])(\d\d?)(?::?(\d\d))?)$`)
+	timeAsTyped = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:t|\pZ+)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?\pZ*` +
+		`(z|utc|gmt|(?:utc|gmt)? ?([-+])(\d\d?)(?::?(\d\d))?)?$`)
+	days      = regexp.MustCompile(`^\d{1,4}d`)
+	unitWords = strings.NewReplacer(" ", "", "milliseconds", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
+		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h", "days", "d", "day", "d")
 )
 
-func readTime(text string) (domain.Time, error) {
-	const example = "2027-01-05 20:00 +08:00"
-	t := dateAndClock.FindStringSubmatch(strings.ToUpper(text))
-	if t == nil {
-		return 0, fmt.Errorf("is not a time; write the year first and an offset last, as in %s", example)
+// readScalar goes by the field's type, never by YAML's guess. An error continues a sentence about the field and value.
+func readScalar(name string, kind reflect.Type, node *yaml.Node) (any, error) {
+	text := strings.ToLower(strings.TrimSpace(node.Value))
+	isNumber := kind == reflect.TypeFor[int64]() || kind == reflect.TypeFor[*int64]()
+	isBareMetadata := kind == reflect.TypeFor[domain.Metadata]() && (node.Style == 0 || node.Tag != "!!str")
+	boolean, isBoolean := booleans[text]
+	switch {
+	case kind == reflect.TypeFor[domain.Time]():
+		return readTime(text)
+	case kind == reflect.TypeFor[time.Duration]():
+		return readMilliseconds(text)
+	case kind.Kind() == reflect.Bool && isBoolean:
+		return boolean, nil
+	case isNumber && wholeNumber.MatchString(text):
+		return json.Number(strings.TrimPrefix(strings.ReplaceAll(text, "_", ""), "+")), nil
+	case isNumber && strings.HasSuffix(name, "price"):
+		// No number is suggested: 4500.0 may mean 4500 or 450000.
+		return nil, errors.New("must be a whole number of the currency's minor unit, in plain digits: 1999 means 19.99 USD, or 1999 JPY")
+	case isNumber:
+		return nil, errors.New("must be a whole number in plain digits, with no unit and no leading zero")
+	case isBareMetadata && (text == "true" || text == "false"):
+		return boolean, nil
+	case isBareMetadata && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "-0123456789"):
+		// A number keeps its digits. What JSON cannot hold as typed, such as 007 or a date, stays text.
+		return json.Number(node.Value), nil
+	case kind.Kind() == reflect.String && (name == "currency" || name == "payment_provider"):
+		return text, nil
 	}
-	if t[4] == "" {
-		return 0, fmt.Errorf("needs a time of day and an offset, as in %s", example)
+	// Of `title: Drop #2`, YAML would silently keep "Drop".
+	if node.Style == 0 && numberSign.MatchString(node.LineComment) {
+		return nil, fmt.Errorf("would lose %.40q as a comment; put quotes around the text, or a space after the #", node.LineComment)
+	}
+	return node.Value, nil
+}
+
+func readTime(text string) (domain.Time, error) {
+	t := timeAsTyped.FindStringSubmatch(text)
+	if t == nil {
+		return 0, errors.New("must have the year first, a 24-hour time, and then Z or an offset in digits, as in 2027-01-05 20:00 +08:00")
 	}
 	if t[7] == "" {
 		return 0, errors.New("has no offset, so it is ambiguous; add Z for UTC or an offset such as +08:00")
 	}
-	zone := offset.FindStringSubmatch(t[7])
-	if zone == nil {
-		return 0, fmt.Errorf("must have a 24-hour time and then Z or an offset in digits, as in %s", example)
-	}
 	parsed, err := domain.ParseTime(fmt.Sprintf("%s-%02s-%02sT%02s:%s%s%s%02s:%02s",
-		t[1], t[2], t[3], t[4], t[5], cmp.Or(t[6], ":00"), cmp.Or(zone[1], "+"), zone[2], zone[3]))
+		t[1], t[2], t[3], t[4], t[5], cmp.Or(t[6], ":00"), cmp.Or(t[8], "+"), t[9], t[10]))
 	if err != nil {
 		return 0, errors.New("is out of range; check the year (after 1970), month, day, hour (0 to 23) and offset")
 	}
 	return parsed, nil
 }
 
-var (
-	days      = regexp.MustCompile(`^(\d{1,4})d`)
-	unitWords = strings.NewReplacer(" ", "", "milliseconds", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
-		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h", "days", "d", "day", "d")
-)
-
 func readMilliseconds(text string) (int64, error) {
-	text = days.ReplaceAllStringFunc(unitWords.Replace(strings.ToLower(text)), func(match string) string {
+	duration, err := time.ParseDuration(days.ReplaceAllStringFunc(unitWords.Replace(text), func(match string) string {
 		count, _ := strconv.Atoi(strings.TrimSuffix(match, "d"))
 		return strconv.Itoa(24*count) + "h"
-	})
-	duration, err := time.ParseDuration(text)
+	}))
 	if err != nil || duration%time.Millisecond != 0 {
 		return 0, errors.New("must be a number with a unit, such as 90s, 5m, 2h or 1d, or 0 for no payment step")
 	}
