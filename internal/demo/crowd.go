@@ -1,20 +1,20 @@
 package demo
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/auth"
-	"github.com/flashgate/flashgate/internal/buyer"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/httpapi"
+	"github.com/flashgate/flashgate/internal/rehearse/crowd"
 	"github.com/flashgate/flashgate/sale"
 )
 
@@ -23,6 +23,7 @@ const (
 	// A crowd goes home after this long, whatever has happened.
 	crowdLifetime = 10 * time.Minute
 	// People are not machines. Their delays also make the sell-out slow enough to watch.
+	maxArrival   = 2 * time.Second
 	maxReaction  = 10 * time.Second
 	maxTimeToPay = 15 * time.Second
 	shareThatPay = 0.85
@@ -63,84 +64,88 @@ func (c *Crowd) Route(ctx context.Context) httpapi.Route {
 			return nil, domain.TooFast("the last crowd is still here", maxReaction)
 		}
 		c.present.Add(wanted.Buyers)
-		name := "crowd-" + strings.ToLower(domain.NewID()[22:]) + "-"
-		for i := range wanted.Buyers {
-			go func() {
-				defer c.present.Add(-1)
-				ctx, cancel := context.WithTimeout(ctx, crowdLifetime)
-				defer cancel()
-				// Like a person, a buyer who meets an error just leaves.
-				_ = c.play(ctx, sale, name+strconv.FormatInt(i+1, 10))
-			}()
-		}
+		go c.visit(ctx, sale, int(wanted.Buyers))
 		return httpapi.Answer{Status: http.StatusAccepted, Body: wanted}, nil
 	}
 }
 
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
-}
-
-func (c *Crowd) play(ctx context.Context, sale *domain.Sale, userID string) error {
+// visit returns when the last buyer has left.
+func (c *Crowd) visit(ctx context.Context, sale *domain.Sale, size int) {
+	ctx, cancel := context.WithTimeout(ctx, crowdLifetime)
+	defer cancel()
+	name := "crowd-" + strings.ToLower(domain.NewID()[22:])
 	var claims []string
 	if sale.RequiresClaim != "" {
 		claims = []string{sale.RequiresClaim}
 	}
-	token, err := auth.Sign(c.Tokens, userID, crowdLifetime, claims...)
-	if err != nil || pause(ctx, rand.N(2*time.Second)) != nil {
-		return err
-	}
-	confirmed := make(chan *domain.Order, 1)
-	client, err := buyer.Dial(ctx, c.NodeURL, token, func(m *buyer.Message) {
-		if m.Order != nil && m.Order.Status == domain.Confirmed && len(confirmed) == 0 {
-			confirmed <- m.Order
-		}
+	shoppers := make([]shopper, size)
+	sockets := crowd.New(crowd.Config{
+		URLs: []string{"ws" + strings.TrimPrefix(c.NodeURL, "http") + "/v1/ws"}, Size: size,
+		Greeting: func(i int) ([][]byte, error) {
+			token, err := auth.Sign(c.Tokens, fmt.Sprint(name, "-", i+1), crowdLifetime, claims...)
+			return [][]byte{crowd.Auth(token), crowd.Watch(sale.ID)}, err
+		},
+		OnPush: func(i int, message []byte) { shoppers[i].hear(message) },
 	})
-	if err != nil {
-		return err
+	defer sockets.Close()
+	var shopping sync.WaitGroup
+	for i := range shoppers {
+		ctx, giveUp := context.WithCancel(ctx)
+		shoppers[i] = shopper{giveUp: giveUp, orders: make(chan *domain.Order, 1), payments: make(chan *domain.Payment, 1)}
+		shopping.Go(func() {
+			defer c.present.Add(-1)
+			defer giveUp()
+			if pause(ctx, rand.N(maxArrival)) && sockets.Join(ctx, i) == nil {
+				defer sockets.Leave(i)
+				// Like a person, a buyer who meets an error just leaves.
+				_ = shoppers[i].shop(ctx, sale, c.NodeURL, func(frame []byte) error { return sockets.Send(i, frame) })
+			}
+		})
 	}
-	defer client.Close()
-	if _, err := client.Call(ctx, "watch", buyer.Fields{"sale_id": sale.ID}); err != nil {
-		return err
+	shopping.Wait()
+}
+
+// shopper is what one buyer waits for: a confirmed order, then a payment. A refusal ends the wait.
+type shopper struct {
+	giveUp   context.CancelFunc
+	orders   chan *domain.Order
+	payments chan *domain.Payment
+}
+
+func (s *shopper) hear(message []byte) {
+	kind := string(crowd.Text(message, `"type":"`))
+	var news struct {
+		Order   *domain.Order
+		Payment *domain.Payment
 	}
-	if err := pause(ctx, max(0, sale.StartsAt.Sub(domain.Now()))+rand.N(maxReaction)); err != nil {
-		return err
-	}
-	variants := sale.Stocks()
-	_, err = client.Call(ctx, "buy", buyer.Fields{
-		"sale_id": sale.ID, "key": "first", "variant_id": variants[rand.N(len(variants))].ID, "wait": rand.N(20) == 0,
-	})
-	if err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return nil
-	case order := <-confirmed:
-		if sale.PaymentProvider != domain.ProviderDemo || rand.Float64() > shareThatPay {
-			return nil
-		}
-		return c.pay(ctx, client, order)
+	switch {
+	case kind == "state":
+		// Nearly every message is a state, and decoding them all would slow the node in the same process.
+	case kind == "error" || json.Unmarshal(message, &news) != nil:
+		s.giveUp()
+	case news.Payment != nil && len(s.payments) == 0:
+		s.payments <- news.Payment
+	case news.Order != nil && news.Order.Status == domain.Confirmed && len(s.orders) == 0:
+		s.orders <- news.Order
 	}
 }
 
-func (c *Crowd) pay(ctx context.Context, client *buyer.Client, order *domain.Order) error {
-	if err := pause(ctx, rand.N(maxTimeToPay)); err != nil {
+func (s *shopper) shop(ctx context.Context, sale *domain.Sale, nodeURL string, send func([]byte) error) error {
+	if !pause(ctx, max(0, sale.StartsAt.Sub(domain.Now()))+rand.N(maxReaction)) {
+		return ctx.Err()
+	}
+	variants := sale.Stocks()
+	order, err := ask(ctx, send, s.orders, `{"type":"buy","id":"buy","key":"first","sale_id":%q,"variant_id":%q,"wait":%t}`,
+		sale.ID, variants[rand.N(len(variants))].ID, rand.N(20) == 0)
+	if err != nil || sale.PaymentProvider != domain.ProviderDemo || rand.Float64() > shareThatPay || !pause(ctx, rand.N(maxTimeToPay)) {
 		return err
 	}
-	reply, err := client.Call(ctx, "pay", buyer.Fields{"sale_id": order.SaleID, "order_id": order.ID})
+	payment, err := ask(ctx, send, s.payments, `{"type":"pay","id":"pay","sale_id":%q,"order_id":%q}`, sale.ID, order.ID)
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(map[string]any{"payment_id": reply.Payment.ID, "amount": order.Amount, "currency": order.Currency})
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.NodeURL+"/v1/payments/demo/notify", bytes.NewReader(body))
+	body := fmt.Sprintf(`{"payment_id":%q,"amount":%d,"currency":%q}`, payment.ID, order.Amount, order.Currency)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, nodeURL+"/v1/payments/demo/notify", strings.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -150,4 +155,27 @@ func (c *Crowd) pay(ctx context.Context, client *buyer.Client, order *domain.Ord
 		return err
 	}
 	return response.Body.Close()
+}
+
+// ask sends a frame and waits for what it brings about.
+func ask[T any](ctx context.Context, send func([]byte) error, outcome <-chan *T, format string, args ...any) (*T, error) {
+	if err := send(fmt.Appendf(nil, format, args...)); err != nil {
+		return nil, err
+	}
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case result := <-outcome:
+		return result, nil
+	}
+}
+
+// pause reports whether the buyer is still there afterwards.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

@@ -83,7 +83,7 @@ func (c *Crowd) Connect(ctx context.Context) error {
 	for range dialsAtOnce {
 		group.Go(func() error {
 			for i := int(next.Add(1)) - 1; i < len(c.buyers); i = int(next.Add(1)) - 1 {
-				if err := c.join(ctx, i); err != nil {
+				if err := c.Join(ctx, i); err != nil {
 					return fmt.Errorf("%d of %d buyers had connected: %w", c.Joined(), len(c.buyers), explain(err))
 				}
 			}
@@ -105,7 +105,8 @@ func (c *Crowd) Dropped() (count int, first error) {
 
 var writeBuffers sync.Pool
 
-func (c *Crowd) join(ctx context.Context, i int) error {
+// Join connects one buyer, for a crowd whose buyers arrive in their own time. Each buyer joins at most once.
+func (c *Crowd) Join(ctx context.Context, i int) error {
 	var greeting [][]byte
 	var err error
 	if c.config.Greeting != nil {
@@ -201,7 +202,18 @@ func (c *Crowd) listen(i int) {
 	}
 }
 
-// Close ends every connection, and returns when OnPush will not be called again. It must not overlap Connect.
+// Send writes a frame for a buyer who has joined. No tally counts it, and OnPush gets its reply.
+func (c *Crowd) Send(i int, frame []byte) error {
+	b := &c.buyers[i]
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	return b.ws.WriteMessage(websocket.TextMessage, frame)
+}
+
+// Leave ends the connection of a buyer who has joined. It counts as dropped.
+func (c *Crowd) Leave(i int) { _ = c.buyers[i].ws.Close() }
+
+// Close ends every connection, and returns when OnPush will not be called again. It must not overlap Connect or Join.
 func (c *Crowd) Close() {
 	c.closed.Store(true)
 	for i := range c.buyers {
