@@ -17,8 +17,8 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/flashgate/flashgate/internal/auth"
-	"github.com/flashgate/flashgate/internal/buyer"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/test/buyer"
 )
 
 func tokenOf(user string, claims ...string) string {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/flashgate/flashgate/internal/app"
 	"github.com/flashgate/flashgate/internal/auth"
-	"github.com/flashgate/flashgate/internal/buyer"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/test/buyer"
 )
 
 func TestBadFramesAreRefusedByNameAndTheSocketStaysOpen(t *testing.T) {

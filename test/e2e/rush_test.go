@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flashgate/flashgate/internal/buyer"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/test/buyer"
 )
 
 var experiments = []struct{ stock, buyers int }{{10, 500}, {6, 1000}, {600, 1000}, {1000, 1000}}

@@ -1,4 +1,4 @@
-// Package buyer is a plain WebSocket client of the public protocol, for simulated crowds and tests.
+// Package buyer is a plain WebSocket client of the public protocol, for tests.
 package buyer
 
 import (
