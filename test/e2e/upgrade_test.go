@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os/exec"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -54,18 +56,20 @@ func TestASaleGoesOnWhileItsNodesAreUpgradedFromRelease1(t *testing.T) {
 	shop.wantCleanAudit()
 }
 
+var readyLine = regexp.MustCompile(`msg=ready listen=(\S+) admin=(\S+) `)
+
 // startRelease1 returns a process of release 1 once it sells. Stopping it sends SIGTERM.
 func (s *shop) startRelease1(binary string) *node {
 	s.t.Helper()
-	buyers, admin := fmt.Sprint("127.0.0.1:", must(testenv.FreePort())), fmt.Sprint("127.0.0.1:", must(testenv.FreePort()))
-	cmd := exec.Command(binary, "serve", "--listen", buyers, "--admin-listen", admin, "--drain-spread", "100ms",
+	cmd := exec.Command(binary, "serve", "--listen", s.settings.Listen, "--admin-listen", s.settings.AdminListen, "--drain-spread", "100ms",
 		"--redis-url", s.settings.RedisURL, "--database-url", s.settings.DatabaseURL, "--user-rate", "1000", "--user-burst", "1000")
 	// Nothing is inherited, because the caller's settings could name a real shop's webhook receiver.
 	cmd.Env = []string{"FLASHGATE_JWT_SECRET=" + jwtSecret, "FLASHGATE_ADMIN_TOKEN=" + adminToken}
-	cmd.Stdout, cmd.Stderr = s.log, s.log
+	var log logBuffer
+	cmd.Stderr = io.MultiWriter(s.log, &log)
 	exited, err := testenv.Spawn(cmd)
 	noError(s.t, err)
-	n := &node{Addresses: app.Addresses{Buyers: "http://" + buyers, Admin: "http://" + admin}, stop: sync.OnceFunc(func() {
+	n := &node{stop: sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 		if <-exited; !cmd.ProcessState.Success() {
@@ -79,7 +83,11 @@ func (s *shop) startRelease1(binary string) *node {
 			s.t.Fatal("release 1 did not start")
 		default:
 		}
-		return fetch(http.MethodGet, n.Buyers+"/readyz", "", nil).status == http.StatusOK
+		ready := readyLine.FindStringSubmatch(log.String())
+		if ready != nil {
+			n.Addresses = app.Addresses{Buyers: "http://" + ready[1], Admin: "http://" + ready[2]}
+		}
+		return ready != nil
 	})
 	return n
 }
