@@ -43,20 +43,18 @@ func (r Results) cell(row, contender, metric string) string {
 }
 
 func (t target) describe(unit string) string {
-	switch {
-	case t.most > 0:
-		return "at most " + number(t.most) + unit
-	case t.least > 0:
-		return "at least " + number(t.least) + unit
+	if t == none {
+		return ""
 	}
-	return ""
+	return t.relation + " " + number(t.bound) + unit
 }
 
-func (t target) verdict(value float64) string {
+// verdict holds a figure against the bound times another. It does not divide, because the other may be 0.
+func (t target) verdict(own Figure, other float64) string {
 	switch {
 	case t == none:
 		return ""
-	case value >= t.least && (t.most == 0 || value <= t.most):
+	case t.relation == least && own.Value >= t.bound*other, t.relation == most && own.Value <= t.bound*other && !own.Capped:
 		return "yes"
 	}
 	return "**no**"
@@ -67,17 +65,35 @@ const apart = "†"
 
 func (r Results) ratio(l line) (ratio, verdict string) {
 	own, _ := r.median(l.row, Flashgate, l.metric)
-	other, _ := r.median(l.row, l.other, l.metric)
-	if other.Value <= 0 {
+	other, measured := r.median(l.row, l.other, l.metric)
+	if l.target.absolute {
+		return "", l.target.verdict(own, 1)
+	}
+	if !measured {
 		return "", ""
 	}
-	if ratio = number(own.Value / other.Value); other.Capped {
-		ratio = "under " + ratio
+	if other.Value > 0 {
+		if ratio = number(own.Value / other.Value); other.Capped {
+			ratio = "under " + ratio
+		}
 	}
 	if contenders := r[l.row].Contenders; !contenders[Flashgate].At.Equal(contenders[l.other].At) {
 		ratio += " " + apart
 	}
-	return ratio, l.target.verdict(own.Value / other.Value)
+	return ratio, l.target.verdict(own, other.Value)
+}
+
+// pairs are the rows of a table that has one other contender throughout.
+func (r Results) pairs(lines []line) (rows [][]string) {
+	for _, l := range r.measured(lines) {
+		ratio, verdict := r.ratio(l)
+		goal := l.target.describe("")
+		if l.target.absolute {
+			goal = l.target.describe(unit(l.metric))
+		}
+		rows = append(rows, []string{l.label, r.cell(l.row, Flashgate, l.metric), r.cell(l.row, l.other, l.metric), ratio, goal, verdict})
+	}
+	return rows
 }
 
 func (r Results) measured(lines []line) []line {
@@ -99,9 +115,16 @@ func table(title, header string, rows [][]string) string {
 	return text.String() + "\n"
 }
 
+func withNote(table, note string) string {
+	if table == "" {
+		return ""
+	}
+	return table + note + "\n\n"
+}
+
 // Markdown has every table for which there are results. Figures are medians, and ratios are of medians.
 func (r Results) Markdown() string {
-	var sides, grown, guards, scaled [][]string
+	var sides, guards, scaled [][]string
 	for _, l := range r.measured(sideBySide) {
 		own := r.cell(l.row, Flashgate, l.metric)
 		if l.label == "" {
@@ -109,10 +132,6 @@ func (r Results) Markdown() string {
 		}
 		ratio, verdict := r.ratio(l)
 		sides = append(sides, []string{l.label, own, l.other, r.cell(l.row, l.other, l.metric), ratio, l.target.describe(""), verdict})
-	}
-	for _, l := range r.measured(growth) {
-		ratio, verdict := r.ratio(l)
-		grown = append(grown, []string{l.label, r.cell(l.row, Flashgate, l.metric), r.cell(l.row, Small, l.metric), ratio, l.target.describe(""), verdict})
 	}
 	for _, design := range designs {
 		if _, measured := r["design"].Contenders[design]; measured {
@@ -125,10 +144,14 @@ func (r Results) Markdown() string {
 	}
 	for _, l := range r.measured(scale) {
 		own, _ := r.median(l.row, Flashgate, l.metric)
-		scaled = append(scaled, []string{l.label, r.cell(l.row, Flashgate, l.metric), l.target.describe(unit(l.metric)), l.target.verdict(own.Value)})
+		scaled = append(scaled, []string{l.label, r.cell(l.row, Flashgate, l.metric), l.target.describe(unit(l.metric)), l.target.verdict(own, 1)})
 	}
 	text := table("Side by side", "work | Flashgate | rival | its figure | ratio | target | met", sides) +
-		table("Growth", "cost | large case | small case | ratio | target | met", grown) +
+		withNote(table("Payments", "work | Flashgate | release 1 | ratio | target | met", r.pairs(payments)),
+			"A target is for the ratio where there is one, and otherwise for Flashgate's figure.") +
+		withNote(table("Beside release 1", "work | Flashgate | release 1 | ratio | target | met", r.pairs(besideRelease1)),
+			"The target is to be no slower than release 1, with a tenth allowed for noise.") +
+		table("Growth", "cost | large case | small case | ratio | target | met", r.pairs(growth)) +
 		table("Why this design: 2,000 buyers for 1,000 units", "guard | oversold | left unsold | gave up | decisions | all confirmed", guards) +
 		table("At scale and at rest", "work | Flashgate | target | met", scaled)
 	if strings.Contains(text, apart) {

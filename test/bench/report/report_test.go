@@ -51,3 +51,28 @@ func TestRatiosOfMediansMeetOrMissTheirTargets(t *testing.T) {
 	results.Merge("rush", rushAt(first, "brief", alone))
 	wantLines("| 100 ms | echo | not run |", "at the brief size")
 }
+
+func TestFiguresAndTargetsMayBeZero(t *testing.T) {
+	for _, c := range []struct {
+		row, metric   string
+		own, release1 Figure
+		want          string
+	}{
+		{"deadline", "expired", Figure{}, Figure{Value: 153}, "| 0 | 153 |  | at most 0 | yes |"},
+		{"deadline", "expired", Figure{}, Figure{}, "| 0 | 0 |  | at most 0 | yes |"},
+		{"deadline", "expired", Figure{Value: 1}, Figure{Value: 153}, "| 1 | 153 |  | at most 0 | **no** |"},
+		{"deadline", "unpaid_late_ms", Figure{}, Figure{}, "| 0 ms | 0 ms |  | at most 1.1 | yes |"},
+		{"deadline", "unpaid_late_ms", Figure{Value: 5}, Figure{}, "| 5 ms | 0 ms |  | at most 1.1 | **no** |"},
+		{"checkout", "per_s", Figure{}, Figure{Value: 150}, "| 0/s | 150/s | 0 | at least 10 | **no** |"},
+		{"meanwhile", "other_pay_p99_ms", Figure{Value: 90}, Figure{Value: 900, Capped: true}, "| 90 ms | over 900 ms |  | at most 250 ms | yes |"},
+		{"meanwhile", "other_pay_p99_ms", Figure{Value: 90, Capped: true}, Figure{}, "| over 90 ms | 0 ms |  | at most 250 ms | **no** |"},
+		{"winners", "per_s", Figure{Value: 91}, Figure{Value: 100}, "| 0.91 | at least 0.9 | yes |"},
+	} {
+		row := Row{Size: "full", Contenders: map[string]Contender{}}
+		row.Add(Flashgate, time.Time{}, Figures{c.metric: c.own})
+		row.Add(Release1, time.Time{}, Figures{c.metric: c.release1})
+		if text := (Results{c.row: row}).Markdown(); !strings.Contains(text, c.want) {
+			t.Errorf("want %q in:\n%s", c.want, text)
+		}
+	}
+}

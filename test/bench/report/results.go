@@ -18,6 +18,7 @@ import (
 const (
 	Flashgate     = "Flashgate"
 	Small         = "Flashgate, small case"
+	Release1      = "release 1"
 	Echo          = "echo"
 	Textbook      = "textbook"
 	Textbook2Hz   = "textbook at 2 Hz"
@@ -31,7 +32,7 @@ const (
 	OneScript     = "one Lua call a purchase"
 )
 
-// IsRival tells the contenders that are not Flashgate.
+// IsRival tells the contenders that are not the present Flashgate.
 func IsRival(contender string) bool { return contender != Flashgate && contender != Small }
 
 // Figure is one measurement. A capped one was given up on, and is really larger.

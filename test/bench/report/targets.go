@@ -9,11 +9,21 @@ type line struct {
 	target                    target
 }
 
-type target struct{ least, most float64 }
+type target struct {
+	// relation is empty where there is no target, so that a bound can be 0.
+	relation string
+	bound    float64
+	// absolute makes it a target for the figure itself, even beside another contender.
+	absolute bool
+}
 
-func atLeast(bound float64) target { return target{least: bound} }
+const least, most = "at least", "at most"
 
-func atMost(bound float64) target { return target{most: bound} }
+func atLeast(bound float64) target { return target{relation: least, bound: bound} }
+
+func atMost(bound float64) target { return target{relation: most, bound: bound} }
+
+func figureAtMost(bound float64) target { return target{relation: most, bound: bound, absolute: true} }
 
 var none target
 
@@ -37,6 +47,38 @@ var sideBySide = []line{
 	{"15,000 clients connect, sign in and watch", "connections", "connect_ms", Centrifuge, atMost(1)},
 	{"one purchase on an idle node: to the answer", "single", "answer_ms", Textbook, atMost(1.5)},
 	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Textbook, none},
+}
+
+var payments = []line{
+	{"3,000 winners pay, give an address and are reported paid: winners completed", "checkout", "per_s", Release1, atLeast(10)},
+	{"the same: answers of `unavailable`", "checkout", "unavailable", Release1, figureAtMost(0)},
+	{"the same with Postgres 2 ms away: winners completed", "checkout-far", "per_s", Release1, atLeast(25)},
+	{"the same: answers of `unavailable`", "checkout-far", "unavailable", Release1, figureAtMost(0)},
+	{"meanwhile, a new purchase in that sale: p99 to the confirmed push", "meanwhile", "confirmed_p99_ms", Release1, figureAtMost(250)},
+	{"meanwhile, a `pay` in another sale: p99", "meanwhile", "other_pay_p99_ms", Release1, figureAtMost(250)},
+	{"round trips to Postgres for each `paid`, over 100 connections", "round-trips", "round_trips", Release1, figureAtMost(0.5)},
+	{"3,000 payments reported in the 2 s before `pay_by`, Postgres 2 ms away: orders that expired", "deadline", "expired", Release1, figureAtMost(0)},
+	{"the same: from `pay_by` until 100 unpaid orders have expired", "deadline", "unpaid_late_ms", Release1, noHigher},
+}
+
+// noise is what "no slower than release 1" allows.
+const noise = 0.1
+
+var noHigher, noLower = atMost(1 + noise), atLeast(1 - noise)
+
+var besideRelease1 = []line{
+	{"rush, 10,000 clients for 1,000 units: p99 to the answer", "rush", "p99_ms", Release1, noHigher},
+	{"the same rush: until all orders are stored", "rush", "stored_ms", Release1, noHigher},
+	{"sustained purchase round trips, sold out", "sold-out", "per_s", Release1, noLower},
+	{"sustained winners, confirmed to the client", "winners", "per_s", Release1, noLower},
+	{"15,000 clients connect, sign in and watch", "connections", "connect_ms", Release1, noHigher},
+	{"heap and stack in use for each of them", "connections", "live_kib", Release1, noHigher},
+	{"server CPU for each delivered state", "connections", "state_cpu_us", Release1, noHigher},
+	{"one purchase on an idle node: to the answer", "single", "answer_ms", Release1, noHigher},
+	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Release1, noHigher},
+	{"one `pay` on an idle node", "single-payment", "pay_ms", Release1, noHigher},
+	{"one `paid` on an idle node", "single-payment", "paid_ms", Release1, noHigher},
+	{"10,000 orders expire together: until a watcher sees all units back", "expiry", "back_ms", Release1, noHigher},
 }
 
 // slack is what "about" allows in a growth check.
@@ -82,7 +124,7 @@ var designs = []string{Unguarded, VersionColumn, WatchMulti, Lock, OneScript, Fl
 
 // Missing names the figures that the tables need and the results lack.
 func (r Results) Missing() (missing []string) {
-	for _, l := range slices.Concat(sideBySide, growth, scale) {
+	for _, l := range slices.Concat(sideBySide, payments, besideRelease1, growth, scale) {
 		for _, contender := range []string{Flashgate, l.other} {
 			if _, measured := r.median(l.row, contender, l.metric); !measured && contender != "" {
 				missing = append(missing, l.row+", "+contender+": "+l.metric)
