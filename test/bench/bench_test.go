@@ -16,6 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	becomeRival()
+	becomeProxy()
 	m.Run()
 }
 
@@ -63,6 +64,28 @@ func TestTrials(t *testing.T) {
 			sustainSoldOut(t, flashgate(t))
 		})
 		if err == nil || !strings.Contains(err.Error(), "rate_limited") {
+			t.Errorf("got %v", err)
+		}
+	})
+	t.Run("run release 1 although the present format is newer", func(t *testing.T) {
+		err := try(func(t *trial) {
+			t.profileName = ""
+			t.exec("UPDATE flashgate_installation SET format = format + 1")
+			singlePayments(t, release1Node(t))
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	})
+	t.Run("fail on addresses that were not stored", func(t *testing.T) {
+		err := try(func(t *trial) {
+			t.profileName = ""
+			t.exec(`CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS
+				$$BEGIN NEW.shipping = replace(NEW.shipping, 'London', 'Paris'); RETURN NEW; END$$;
+				CREATE TRIGGER lose BEFORE INSERT OR UPDATE ON flashgate_orders FOR EACH ROW EXECUTE FUNCTION lose()`)
+			checkout(t, flashgate(t))
+		})
+		if err == nil || !strings.Contains(err.Error(), "orders have their address") {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -29,10 +29,10 @@ type lab struct {
 	redisServer          *testenv.Redis
 	postgres             *testenv.Postgres
 	redis                *redis.Client
-	// scratchDatabase is emptied for each trial. largeDatabase is made when it is first needed.
-	scratchDatabase, largeDatabase string
-	tokens                         []string
-	saleCount                      int
+	// scratchDatabase is emptied for each trial. The others are made when they are first needed.
+	scratchDatabase, largeDatabase, release1Database string
+	tokens                                           []string
+	saleCount                                        int
 }
 
 func newLab(ctx context.Context, o options) (*lab, error) {

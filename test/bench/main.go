@@ -32,6 +32,7 @@ type options struct {
 
 func main() {
 	becomeRival()
+	becomeProxy()
 	var o options
 	var names []string
 	for _, row := range rows {
@@ -43,7 +44,7 @@ func main() {
 	flag.StringVar(&o.out, "out", "../../.build/bench", "the `folder` that results are merged into")
 	flag.StringVar(&o.profiles, "profile", "", "save Flashgate's CPU and heap profiles in this `folder`")
 	flag.StringVar(&o.binary, "binary", "", "the flashgate `program` to run (default: build it)")
-	flag.BoolVar(&o.flashgateOnly, "flashgate-only", false, "skip the rivals, and keep their earlier results")
+	flag.BoolVar(&o.flashgateOnly, "flashgate-only", false, "skip the rivals and release 1, and keep their earlier results")
 	flag.BoolVar(&o.reportOnly, "report", false, "run nothing; print and write the whole report again")
 	flag.Parse()
 	if o.only == strings.Join(names, ",") {

@@ -88,6 +88,7 @@ func tails(logs []string) (text string) {
 }
 
 // cpuTime is user and system time together, to the nanosecond. The clock's id is what clock_getcpuclockid makes.
+// The pid 0 is this process.
 func cpuTime(pid int) time.Duration {
 	var spent unix.Timespec
 	check(unix.ClockGettime(int32(^pid<<3|2), &spent))

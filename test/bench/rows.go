@@ -58,17 +58,20 @@ func tenth(run func(*trial)) func(*trial) {
 var rows = []row{
 	{"rush", []contender{
 		{name: report.Flashgate, run: on(flashgate, rush)},
+		{name: report.Release1, run: on(release1Node, rush)},
 		{name: report.Echo, run: on(echo, rush)},
 		{name: report.Textbook2Hz, run: on(textbook2, rush)},
 		{name: report.Textbook, run: on(textbook, cappedRush), slow: true},
 	}},
 	{"sold-out", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), sustainSoldOut)},
+		{name: report.Release1, run: on(unlimited(release1Node), sustainSoldOut)},
 		{name: report.Echo, run: on(echo, sustainSoldOut)},
 		{name: report.Textbook, run: on(unlimited(textbook), sustainSoldOut)},
 	}},
 	{"winners", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), sustainWinners)},
+		{name: report.Release1, run: on(unlimited(release1Node), sustainWinners)},
 		{name: report.Textbook, run: on(unlimited(textbook2), sustainWinners)},
 	}},
 	{"reserve", []contender{
@@ -83,12 +86,14 @@ var rows = []row{
 	}},
 	{"connections", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), connections)},
+		{name: report.Release1, run: on(unlimited(release1Node), connections)},
 		{name: report.Centrifuge, run: on(centrifuge, connections)},
 		{name: report.Bare, run: on(bare, connections)},
 		{name: report.Small, run: tenth(on(unlimited(flashgate), connections))},
 	}},
 	{"single", []contender{
 		{name: report.Flashgate, run: on(flashgate, singlePurchases)},
+		{name: report.Release1, run: on(release1Node, singlePurchases)},
 		{name: report.Textbook, run: on(textbook, singlePurchases)},
 	}},
 	{"design", []contender{
@@ -108,7 +113,34 @@ var rows = []row{
 		{name: report.Small, run: on(flashgate, purchasesInTable)},
 	}},
 	{"export", []contender{{name: report.Flashgate, run: on(flashgateOnLargeTable, export), slow: true}}},
-	{"expiry", []contender{{name: report.Flashgate, run: on(flashgate, expiry)}}},
+	{"expiry", []contender{
+		{name: report.Flashgate, run: on(flashgate, expiry)},
+		{name: report.Release1, run: on(release1Node, expiry)},
+	}},
+	{"checkout", []contender{
+		{name: report.Flashgate, run: on(flashgate, checkout)},
+		{name: report.Release1, run: on(release1Node, checkout), slow: true},
+	}},
+	{"checkout-far", []contender{
+		{name: report.Flashgate, run: on(far(flashgate), checkout)},
+		{name: report.Release1, run: on(far(release1Node), checkout), slow: true},
+	}},
+	{"round-trips", []contender{
+		{name: report.Flashgate, run: on(behindProxy(0, flashgate), paidRoundTrips)},
+		{name: report.Release1, run: on(behindProxy(0, release1Node), paidRoundTrips), slow: true},
+	}},
+	{"meanwhile", []contender{
+		{name: report.Flashgate, run: on(far(unlimited(flashgate)), meanwhile)},
+		{name: report.Release1, run: on(far(unlimited(release1Node)), meanwhile), slow: true},
+	}},
+	{"deadline", []contender{
+		{name: report.Flashgate, run: on(far(flashgate), lastMomentPayments)},
+		{name: report.Release1, run: on(far(release1Node), lastMomentPayments), slow: true},
+	}},
+	{"single-payment", []contender{
+		{name: report.Flashgate, run: on(flashgate, singlePayments)},
+		{name: report.Release1, run: on(release1Node, singlePayments)},
+	}},
 	{"draw", []contender{{name: report.Flashgate, run: on(flashgate, draw), slow: true}}},
 	{"line", []contender{
 		{name: report.Flashgate, run: func(t *trial) { serveLine(t, t.entries) }, slow: true},

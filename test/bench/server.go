@@ -16,11 +16,12 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/rehearse/crowd"
 	"github.com/flashgate/flashgate/test/bench/rival"
+	"github.com/flashgate/flashgate/test/release1"
 )
 
 // server is a running Flashgate node or rival.
 type server struct {
-	// rival is the zero value for Flashgate.
+	// rival is the zero value for Flashgate, of whichever release.
 	rival                 rival.Config
 	address, adminAddress string
 	pid                   int
@@ -32,10 +33,23 @@ func (s *server) isFlashgate() bool { return s.rival.Kind == "" }
 
 func (s *server) sells() bool { return s.isFlashgate() || s.shop != nil }
 
-func flashgate(t *trial) *server {
+func flashgate(t *trial) *server { return t.startNode(t.binary) }
+
+// release1Node migrates an empty database of its own, because release 1 refuses one of a newer format.
+func release1Node(t *trial) *server {
+	if t.release1Database == "" {
+		t.release1Database = must(t.postgres.NewDatabase())
+	}
+	t.openDatabase(t.release1Database, true)
+	s := t.startNode(must(release1.Binary(t.ctx)))
+	check(t.db.QueryRow(t.ctx, "SELECT id FROM flashgate_installation").Scan(&t.installation))
+	return s
+}
+
+func (t *trial) startNode(binary string) *server {
 	s := &server{address: freeAddress(), adminAddress: freeAddress()}
-	s.pid = t.launch(t.command(t.binary, []string{"FLASHGATE_JWT_SECRET=" + t.secret, "FLASHGATE_ADMIN_TOKEN=" + t.secret},
-		"serve", "--listen", s.address, "--admin-listen", s.adminAddress, "--redis-url", t.redisServer.URL(), "--database-url", t.databaseURL,
+	s.pid = t.launch(t.command(binary, []string{"FLASHGATE_JWT_SECRET=" + t.secret, "FLASHGATE_ADMIN_TOKEN=" + t.secret},
+		"serve", "--listen", s.address, "--admin-listen", s.adminAddress, "--redis-url", t.redisServer.URL(), "--database-url", t.nodesDatabaseURL(),
 		"--user-rate", fmt.Sprint(t.userRate), "--user-burst", fmt.Sprint(t.userBurst)), s.address)
 	return s
 }
@@ -97,10 +111,14 @@ func (t *trial) endSale(s *server, saleID string) {
 func (t *trial) wantSold(s *server, saleID string, units int) {
 	t.wantOrders(saleID, "confirmed", units)
 	if s.isFlashgate() {
-		var books audit.Report
-		t.call(s, http.MethodGet, adminclient.SalePath(saleID)+"/audit", nil, &books)
-		want(books.OK, "the audit found %v", books.Violations[:min(3, len(books.Violations))])
+		t.wantCleanAudit(s, saleID)
 	}
+}
+
+func (t *trial) wantCleanAudit(s *server, saleID string) {
+	var books audit.Report
+	t.call(s, http.MethodGet, adminclient.SalePath(saleID)+"/audit", nil, &books)
+	want(books.OK, "the audit found %v", books.Violations[:min(3, len(books.Violations))])
 }
 
 // Linux searches ever longer for a port once an address has used half of its range.

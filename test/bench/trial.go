@@ -29,6 +29,8 @@ type trial struct {
 	profileName string
 	userRate    float64
 	userBurst   int
+	// proxyControl is set when the node reaches Postgres through a proxy, which answers questions there.
+	proxyControl string
 
 	databaseURL, installation string
 	db                        *pgx.Conn
@@ -100,7 +102,15 @@ func (l *lab) try(ctx context.Context, rowName string, c contender, run int) (re
 
 func (t *trial) cleanup(undo func()) { t.cleanups = append(t.cleanups, undo) }
 
+// useDatabase also migrates, with the present code.
 func (t *trial) useDatabase(url string, empty bool) {
+	t.openDatabase(url, empty)
+	db := must(persistence.OpenPostgres(url))
+	defer db.Close()
+	t.installation = must(db.Migrate(t.ctx))
+}
+
+func (t *trial) openDatabase(url string, empty bool) {
 	conn := must(pgx.Connect(t.ctx, url))
 	t.cleanup(func() { _ = conn.Close(context.Background()) })
 	t.databaseURL, t.db = url, conn
@@ -109,9 +119,6 @@ func (t *trial) useDatabase(url string, empty bool) {
 		t.exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 		t.exec("CHECKPOINT")
 	}
-	db := must(persistence.OpenPostgres(url))
-	defer db.Close()
-	t.installation = must(db.Migrate(t.ctx))
 }
 
 func (t *trial) exec(sql string, args ...any) int {
