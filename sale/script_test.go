@@ -1,6 +1,7 @@
 package sale
 
 import (
+	"fmt"
 	"log/slog"
 	"testing"
 	"time"
@@ -109,4 +110,26 @@ func TestAStaleWorkerNeitherFencesNorRestartsALiveSale(t *testing.T) {
 	l.check(l.Fence(t.Context(), "s", stale))
 	l.check(l.Start(t.Context(), "s", stale, 7, 7, NewSentinel()))
 	l.check(l.buy("ann"))
+}
+
+func TestNoStateFromTheMiddleOfATransactionIsShown(t *testing.T) {
+	l := startLab(t)
+	l.edit(func(s *domain.Sale) { s.Stock = new(int64(2)) })
+	shown := func() string {
+		view, err := l.View(t.Context(), "s", "")
+		l.check(err)
+		return fmt.Sprint(view.State.Phase, " ", view.State.Remaining)
+	}
+	// The transaction takes both units and gives one back, so none is free only between its calls.
+	for i, step := range []struct {
+		user   string
+		status domain.Status
+		more   bool
+		want   string
+	}{{"ann", domain.Confirmed, true, "open 2"}, {"bo", domain.Confirmed, true, "open 2"}, {"ann", domain.Expired, false, "open 1"}} {
+		l.apply(domain.Change{Order: &domain.Order{ID: step.user, UserID: step.user, Key: "k", Quantity: 1, Status: step.status, Version: 2}}, step.more)
+		if got := shown(); got != step.want {
+			t.Fatalf("after call %d the sale is shown as %s, want %s", i, got, step.want)
+		}
+	}
 }

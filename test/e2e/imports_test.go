@@ -13,16 +13,21 @@ func TestImportsPointOneWay(t *testing.T) {
 	// A package may import only from the layers after its own.
 	layers := [][]string{
 		{"internal/cli"}, {"internal/app"}, {"gateway", "internal/admin", "internal/demo"},
-		{"internal/checkout", "internal/webhook", "internal/audit", "hub"}, {"persistence", "internal/payment"}, {"sale"}, {"internal/domain"},
+		{"internal/checkout", "internal/webhook", "internal/audit", "hub"}, {"persistence"}, {"sale", "internal/payment"},
+		{"internal/ledger", "internal/batch", "internal/wait"}, {"internal/domain"},
 	}
 	layerOf := func(name string) int {
 		return slices.IndexFunc(layers, func(l []string) bool { return slices.Contains(l, name) })
 	}
-	const redis, bun = "github.com/redis/", "github.com/uptrace/"
+	drivers := []string{"github.com/redis/", "github.com/uptrace/", "github.com/jackc/", "database/sql"}
 	forbidden := map[string][]string{
-		"gateway": {redis, bun}, "internal/admin": {redis, bun}, "internal/checkout": {redis, bun}, "internal/app": {redis, bun},
-		"hub": {redis, bun, module + "sale", module + "persistence"}, "sale": {bun, "net/http", "database/sql"}, "persistence": {redis, "net/http"},
-		"internal/domain": {redis, bun, "os", module}, "test/drill": {module + "internal/domain", module + "sale", module + "persistence"},
+		"gateway": drivers, "internal/admin": drivers, "internal/checkout": drivers, "internal/app": drivers,
+		"hub":             append([]string{module + "sale", module + "persistence", module + "internal/ledger"}, drivers...),
+		"sale":            append([]string{"net/http"}, drivers[1:]...),
+		"persistence":     {drivers[0], "net/http"},
+		"internal/ledger": append([]string{"os", "io", "net", "context", "log"}, drivers...),
+		"internal/domain": append([]string{"os", module}, drivers...),
+		"test/drill":      {module + "internal/domain", module + "internal/ledger", module + "sale", module + "persistence"},
 	}
 	listing := must(exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output())
 	seen := 0
@@ -31,6 +36,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		name := strings.TrimPrefix(words[0], module)
 		if layerOf(name) >= 0 {
 			seen++
+		}
+		if !strings.HasPrefix(name, "test/") {
+			forbidden[name] = append(slices.Clip(forbidden[name]), module+"test/")
 		}
 		for _, imported := range words[1:] {
 			if to := layerOf(strings.TrimPrefix(imported, module)); to >= 0 && to <= layerOf(name) ||

@@ -122,6 +122,26 @@ func TestNobodyPassesAWaiterWhoIsNotStoredYet(t *testing.T) {
 	bo.get(domain.Confirmed, "s", "k")
 }
 
+func TestTheLineIsServedAtTheOpeningAndBeforeAnyBuyer(t *testing.T) {
+	onBothStores(t, func(t *testing.T, shop *shop) {
+		shop.openSale("s", object{"stock": 0, "waitlist": true})
+		ann, sniper := shop.connect(0, "ann"), shop.connect(1, "sniper")
+		wanted := ann.get(domain.Waiting, "s", "k", waiting)
+		shop.edit("s", object{"stock": 1, "starts_at": in(30 * time.Minute)})
+		equal(t, "the waiter before the opening", shop.order(wanted.ID).Status, domain.Waiting)
+
+		shop.edit("s", object{"starts_at": in(500 * time.Millisecond)})
+		var err error
+		for err = errOf(sniper.buy("s", "k")); domain.IsCode(err, domain.NotStarted); {
+			time.Sleep(8 * time.Millisecond) // The limit on frames allows no faster sniper.
+			err = errOf(sniper.buy("s", "k"))
+		}
+
+		refused(t, err, domain.SoldOut)
+		ann.awaitOrder(wanted.ID, domain.Confirmed)
+	}, unlimited)
+}
+
 func TestAfterTheEndAUnitReturnsAndNobodyIsOfferedIt(t *testing.T) {
 	onBothStores(t, func(t *testing.T, shop *shop) {
 		shop.openSale("s", object{"stock": 1, "waitlist": true})

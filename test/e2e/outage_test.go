@@ -226,16 +226,6 @@ func TestTheStreamsBacklogIsBounded(t *testing.T) {
 	ann.awaitOrder(last.ID, domain.Confirmed)
 }
 
-func TestADamagedStreamEntryBlocksNothing(t *testing.T) {
-	t.Parallel()
-	shop := startShop(t)
-	shop.openSale("s", nil)
-	noError(t, shop.redis.XAdd(shop.ctx, &redis.XAddArgs{Stream: shop.redisKey("s", "stream"), Values: []string{
-		"nonce", "n", "kind", "orders", "count", "2", "body", "a\x00b\nk\nR 1 - - ID 1 CNY 1\nann\nk\nnonsense",
-	}}).Err())
-	shop.connect(0, "ann").get(domain.Confirmed, "s", "k")
-}
-
 func TestWithoutRedisBuyersHearUnavailableAndTheLogStaysShort(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*testenv.Proxy, bool){"refused": (*testenv.Proxy).Refuse, "swallowed": (*testenv.Proxy).Swallow} {

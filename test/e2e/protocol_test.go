@@ -116,7 +116,8 @@ func TestBadSalesAreRefusedByName(t *testing.T) {
 	for name, fields := range map[string]object{
 		"title": {"title": "a\x00b"}, "price": {"price": 19.99}, "stock": {"stock": nil}, "stok": {"stok": 1},
 		"starts_at": {"starts_at": "2027-01-05T20:00:00"}, "currency": {"currency": "YUAN"}, "pay_within_ms": {"pay_within_ms": 999},
-		"alipay": {"payment_provider": "alipay"}, "demo": {"payment_provider": "demo"}, "larger": {"description": strings.Repeat("x", 300_000)},
+		"alipay": {"payment_provider": "alipay"}, "demo": {"payment_provider": "demo"}, "cash": {"payment_provider": "cash"},
+		"larger": {"description": strings.Repeat("x", 300_000)},
 	} {
 		refused(t, put("s", saleWith(fields)), domain.BadRequest, name)
 	}

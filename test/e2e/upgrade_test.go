@@ -17,8 +17,8 @@ import (
 
 	"github.com/flashgate/flashgate/internal/adminclient"
 	"github.com/flashgate/flashgate/internal/app"
-	"github.com/flashgate/flashgate/internal/buyer"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/test/buyer"
 	"github.com/flashgate/flashgate/test/release1"
 	"github.com/flashgate/flashgate/test/testenv"
 )

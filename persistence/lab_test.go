@@ -1,0 +1,180 @@
+package persistence
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
+	"github.com/flashgate/flashgate/internal/metrics"
+	"github.com/flashgate/flashgate/sale"
+	"github.com/flashgate/flashgate/test/testenv"
+)
+
+var (
+	postgres    *testenv.Postgres
+	redisServer *testenv.Redis
+)
+
+func TestMain(m *testing.M) {
+	postgres, redisServer = must(testenv.StartPostgres("fsync=off")), must(testenv.StartRedis())
+	code := m.Run()
+	postgres.Close()
+	redisServer.Close()
+	os.Exit(code)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// lab is a store on real servers. No loop runs by itself, so a test decides what happens when.
+type lab struct {
+	*Store
+	t     *testing.T
+	db    *Database
+	redis *sale.Redis
+	doors *doors
+}
+
+type deaf struct{}
+
+func (deaf) StateChanged(sale.View)      {}
+func (deaf) OrderChanged(_, _, _ string) {}
+func (deaf) Missed(string)               {}
+
+func startLab(t *testing.T) *lab {
+	t.Parallel()
+	l := &lab{t: t, db: must(OpenPostgres(must(postgres.NewDatabase())))}
+	conn := must(sale.Open(redisServer.URL(), ""))
+	must(conn.Reach(t.Context()))
+	m, log := metrics.New(), slog.New(slog.DiscardHandler)
+	l.redis = sale.New(conn, must(l.db.Migrate(t.Context())), m, log)
+	l.Store = New(l.db, l.redis, m, log)
+	l.doors = l.orderChanges.doors
+	var feed sync.WaitGroup
+	feed.Go(func() { l.redis.Listen(t.Context(), deaf{}) })
+	t.Cleanup(func() {
+		feed.Wait()
+		_, _ = conn.Close(), l.db.Close()
+	})
+	l.check(l.redis.AwaitListening(t.Context()))
+	return l
+}
+
+func (l *lab) check(err error) {
+	l.t.Helper()
+	if err != nil {
+		l.t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func (l *lab) eventually(what string, holds func() bool) {
+	l.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			l.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// sell opens a sale with a waitlist, and stores an order for each of so many buyers, in turn.
+func (l *lab) sell(saleID string, stock int64, buyers int, payWithin time.Duration) (orders []OrderRef) {
+	_, _, err := l.PutSale(l.t.Context(), &domain.Sale{
+		ID: saleID, Title: "T", Price: 100, Currency: "CNY", Stock: &stock, PerUserLimit: 1, Waitlist: true, StartsAt: 1,
+		EndsAt: domain.Now().Add(time.Hour), PayWithinMS: payWithin.Milliseconds(), PaymentProvider: domain.ProviderShop,
+	})
+	l.check(err)
+	for i := range buyers {
+		reserved := make(chan error)
+		purchase := domain.Purchase{Buyer: domain.Buyer{UserID: fmt.Sprint(i)}, SaleID: saleID, Key: "k", Quantity: 1, MaxAmount: 100, Wait: true}
+		l.redis.Reserve(purchase, func(order *domain.Order, err error) {
+			if err == nil {
+				orders = append(orders, OrderRef{OrderID: order.ID, SaleID: saleID})
+			}
+			go func() { reserved <- err }()
+		})
+		l.check(<-reserved)
+	}
+	for busy := true; busy; {
+		_, busy, err = l.worker.reconcile(l.t.Context(), saleID)
+		l.check(err)
+	}
+	return orders
+}
+
+// holdDoor keeps the sale's door busy, so that all who come before release are one group.
+func (l *lab) holdDoor(saleID string) (release func()) {
+	holding, released := make(chan struct{}), make(chan struct{})
+	go func() {
+		_, _ = l.doors.takeTurn(saleID, func() (*commit, error) {
+			close(holding)
+			<-released
+			return nil, errOvertaken
+		})
+	}()
+	<-holding
+	return func() { close(released) }
+}
+
+func (l *lab) queued(saleID string) int {
+	l.doors.mu.Lock()
+	defer l.doors.mu.Unlock()
+	return len(l.doors.open[saleID].orderChanges) + len(l.doors.open[saleID].saleChanges)
+}
+
+type outcome struct {
+	order *domain.Order
+	err   error
+}
+
+type request func() (*domain.Order, error)
+
+// asOneGroup queues the requests in this order behind a held door, and then lets them in.
+func (l *lab) asOneGroup(saleID string, requests ...request) []outcome {
+	release, outcomes := l.holdDoor(saleID), make([]outcome, len(requests))
+	var done sync.WaitGroup
+	for i, send := range requests {
+		done.Go(func() { outcomes[i].order, outcomes[i].err = send() })
+		l.eventually("the request waits at the door", func() bool { return l.queued(saleID) == i+1 })
+	}
+	release()
+	done.Wait()
+	return outcomes
+}
+
+func (l *lab) paid(ref OrderRef) request {
+	return func() (*domain.Order, error) {
+		return l.ShopReceived(context.Background(), ref.OrderID, Money{Reference: ref.OrderID})
+	}
+}
+
+func (l *lab) cancelled(ref OrderRef) request {
+	return func() (*domain.Order, error) { return l.Cancel(context.Background(), ref, "") }
+}
+
+func (l *lab) applying(ref OrderRef, apply func(*ledger.Ledger, *ledger.Order) error) request {
+	return func() (*domain.Order, error) { return l.doors.changeOrder(ref.SaleID, ref, apply) }
+}
+
+func (l *lab) status(ref OrderRef) domain.Status { return must(l.Order(l.t.Context(), ref)).Status }
+
+// commits counts the transactions that have left events.
+func (l *lab) commits() int64 {
+	return int64(must(l.db.NewSelect().Model((*eventRow)(nil)).Where("NOT continued").Count(l.t.Context())))
+}
