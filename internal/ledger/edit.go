@@ -26,7 +26,7 @@ func (l *Ledger) Edit(wanted *domain.Sale, hasOrders bool) error {
 		return cmp.Or(err, stale)
 	}
 	if current.Version != 0 {
-		if err := cmp.Or(current.CheckEdit(&next, hasOrders, l.ClosedAt != 0 || current.EndedBy(l.now)), stale); err != nil {
+		if err := cmp.Or(current.CheckEdit(&next, hasOrders, l.isOver()), stale); err != nil {
 			return err
 		}
 	}
@@ -80,9 +80,12 @@ func sameJSON(a, b any) (bool, error) {
 	return bytes.Equal(first, second), errors.Join(firstErr, secondErr)
 }
 
+// isOver counts a closed sale too, since Redis's clock closes it and may be ahead of this one.
+func (l *Ledger) isOver() bool { return l.ClosedAt != 0 || l.Terms.EndedBy(l.now) }
+
 // SetPaused pauses or resumes the sale.
 func (l *Ledger) SetPaused(paused bool) error {
-	if l.Terms.EndedBy(l.now) {
+	if l.isOver() {
 		return domain.Refuse(domain.Ended, "sale %s has ended, which is final", l.Terms.ID)
 	}
 	if next := *l.Terms; next.Paused != paused {
@@ -94,7 +97,7 @@ func (l *Ledger) SetPaused(paused bool) error {
 
 // End ends the sale by hand, unless it is over already.
 func (l *Ledger) End() {
-	if next := *l.Terms; !next.EndedBy(l.now) {
+	if next := *l.Terms; !l.isOver() {
 		next.EndedAt = l.now
 		l.setTerms(next)
 	}
