@@ -1,0 +1,68 @@
+package ledger
+
+import (
+	"testing"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+func TestAdmitChecksAgainWhatRedisChecked(t *testing.T) {
+	type orders = []*domain.Order
+	inEuros := reserved("ada", 1)
+	inEuros.Currency = "EUR"
+	oneOrderEach := func(terms *domain.Sale) { terms.MaxOrdersPerUser = 1 }
+	for name, test := range map[string]struct {
+		terms  option
+		orders orders
+		want   string
+	}{
+		"beyond the stock":         {stockOf(2), orders{reserved("ada", 1), reserved("bob", 2), reserved("cy", 1)}, "confirmed rejected:sold_out confirmed"},
+		"beyond the limit":         {stockOf(9), orders{reserved("ada", 2), reserved("ada/2", 1)}, "confirmed rejected:limit_reached"},
+		"waiting units count":      {stockOf(1), orders{waiting("ada", 2), reserved("ada/2", 1)}, "waiting rejected:limit_reached"},
+		"limit before stock":       {stockOf(2), orders{reserved("ada", 3)}, "rejected:limit_reached"},
+		"too many orders":          {oneOrderEach, orders{reserved("ada", 1), reserved("ada/2", 1)}, "confirmed rejected:limit_reached"},
+		"rejected ones are free":   {oneOrderEach, orders{reserved("ada", 3), reserved("ada/2", 2)}, "rejected:limit_reached confirmed"},
+		"a key twice":              {stockOf(2), orders{reserved("ada", 1), reserved("ada", 1)}, "confirmed"},
+		"another currency":         {stockOf(2), orders{inEuros}, "rejected:price_changed"},
+		"no such variant":          {variantsOf(1, 1), orders{ofVariant("green", waiting("ada", 1))}, "rejected:sold_out"},
+		"limit across variants":    {variantsOf(2, 2), orders{ofVariant("red", reserved("ada", 2)), ofVariant("blue", reserved("ada/2", 1))}, "confirmed rejected:limit_reached"},
+		"a purchase before a draw": {drawsAt(500 * second), orders{reserved("ada", 1)}, "rejected:sold_out"},
+		"a second entry":           {drawsAt(500 * second), orders{waiting("ada", 1), waiting("ada/2", 1)}, "waiting rejected:limit_reached"},
+		"a waiter who fits":        {stockOf(2), orders{waiting("ada", 2)}, "confirmed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			equal(t, "in one batch", newShop(t, test.terms).admit(test.orders...).statuses(), test.want)
+			s := newShop(t, test.terms)
+			for _, order := range test.orders {
+				s.admit(order)
+			}
+			equal(t, "one by one", s.statuses(), test.want)
+		})
+	}
+}
+
+func TestAClosedSaleAdmitsNobody(t *testing.T) {
+	s := newShop(t).at(1000 * second).markEnd(1000 * second)
+	s.admit(reserved("ada", 1), waiting("bob", 1), reserved("cy", 3)).wantStatuses("rejected:ended rejected:ended rejected:ended")
+}
+
+func TestAQuoteGivesTheFirstRefusalThatApplies(t *testing.T) {
+	terms := newShop(t, func(terms *domain.Sale) { terms.RequiresClaim = "member" }).sale.Terms
+	member := domain.Buyer{Claims: []string{"member"}}
+	for _, test := range []struct {
+		purchase domain.Purchase
+		want     domain.Code
+	}{
+		{domain.Purchase{Quantity: 3, VariantID: "red"}, domain.BadRequest},
+		{domain.Purchase{Quantity: 3}, domain.NotEligible},
+		{domain.Purchase{Buyer: member, Quantity: 3}, domain.LimitReached},
+		{domain.Purchase{Buyer: member, Quantity: 2, MaxAmount: 999}, domain.PriceChanged},
+	} {
+		if _, refusal := Quote(terms, &test.purchase); refusal == nil || refusal.Code != test.want {
+			t.Errorf("%+v: got %v, want %s", test.purchase, refusal, test.want)
+		}
+	}
+	if amount, refusal := Quote(terms, &domain.Purchase{Buyer: member, Quantity: 2, MaxAmount: 1000}); amount != 1000 || refusal != nil {
+		t.Errorf("got %d, %v", amount, refusal)
+	}
+}
