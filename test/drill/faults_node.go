@@ -113,12 +113,8 @@ func (r *round) killInDraw(ctx context.Context) error {
 	drawn := func() int64 {
 		return r.number(ctx, "SELECT count(*) FROM flashgate_sales WHERE id = $1 AND strpos(definition, draw_seed) > 0", sale.ID)
 	}
-	// A draw writes the seed twice: first into the sale, and after the winners into the events.
-	writes := 0
-	awaitKill := r.ambush(toPostgres, `"draw_seed":"`+seed, func(n *node) bool {
-		writes++
-		return writes >= 2 && drawn() == 0 && n.kill(ctx) == nil
-	})
+	// The seed goes to Postgres with the draw's last writes. They still arrive, and the COMMIT is never sent.
+	awaitKill := r.ambush(toPostgres, `"draw_seed":"`+seed, func(n *node) bool { return drawn() == 0 && n.kill(ctx) == nil })
 	// Only now that the ambush is laid may the draw come near.
 	sale.DrawAt = fromNow(3 * time.Second)
 	if err := r.openSale(ctx, sale, true); err != nil {

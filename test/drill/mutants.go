@@ -26,7 +26,7 @@ var mutants = []mutant{
 	{
 		without: "the Postgres check of stock and limit", fault: "redis-old-snapshot", breaks: checker.NoOversell,
 		patches: []patch{
-			{"persistence/consumer.go", `code := l.objection(order, buyer); code != ""`, `code := l.objection(order, buyer); false`},
+			{"internal/ledger/admit.go", "l.objection(order, buyers.counts[order.UserID]); refusal != nil", "l.objection(order, buyers.counts[order.UserID]); false"},
 			{"persistence/migrations/0001_start.sql", "CHECK (held >= 0 AND held <= stock)", "CHECK (true)"},
 		},
 	},
@@ -35,8 +35,12 @@ var mutants = []mutant{
 		patches: []patch{{"sale/lua/reserve.lua", "if known then", "if false then"}},
 	},
 	{
-		without: "the comparison of the cursor's entry", fault: "redis-old-snapshot", breaks: checker.NoStrandedStock,
-		patches: []patch{{"sale/lua/poll.lua", "intact = entry ~= nil and entry[2][2] == cursor_nonce", "intact = true"}},
+		// Either check finds the loss by itself, so both must go.
+		without: "the checks for a stream that has gone back", fault: "redis-old-snapshot", breaks: checker.NoStrandedStock,
+		patches: []patch{
+			{"sale/lua/poll.lua", "intact = entry ~= nil and entry[2][2] == cursor_nonce", "intact = true"},
+			{"sale/stream.go", "s.backlog != 0", "false"},
+		},
 	},
 }
 
