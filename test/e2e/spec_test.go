@@ -196,7 +196,7 @@ func TestTheDocsNameOnlyMetricsAndTestsThatExist(t *testing.T) {
 	shop.connect(0, "ann").get(domain.Confirmed, "s", "k")
 	receiver.awaitTheFeed(shop, "s")
 	existing := string(fetch(http.MethodGet, shop.nodes[0].Admin+"/metrics", "", nil).body)
-	for _, file := range must(filepath.Glob("*_test.go")) {
+	for _, file := range append(must(filepath.Glob("*_test.go")), must(filepath.Glob("../../*/*_test.go"))...) {
 		existing += string(must(os.ReadFile(file)))
 	}
 	for file, pattern := range map[string]string{"deploy/alerts.yml": `flashgate_\w+`, "docs/guarantees.md": `Test[A-Z]\w+`} {
