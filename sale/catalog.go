@@ -32,6 +32,8 @@ type catalog struct {
 
 	mu    sync.RWMutex
 	sales map[string]*domain.Sale
+	// sorted is nil after a change.
+	sorted []*domain.Sale
 }
 
 func newCatalog(server *server) *catalog {
@@ -50,7 +52,7 @@ func (c *catalog) put(sale *domain.Sale) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := c.sales[sale.ID]; known == nil || known.Version < sale.Version {
-		c.sales[sale.ID] = sale
+		c.sales[sale.ID], c.sorted = sale, nil
 		c.changed.Notify()
 	}
 }
@@ -59,17 +61,19 @@ func (c *catalog) remove(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.sales, id)
+	c.sorted = nil
 }
 
 // Sales lists the known sales, oldest first.
 func (c *catalog) Sales() []*domain.Sale {
-	c.mu.RLock()
-	sales := slices.Collect(maps.Values(c.sales))
-	c.mu.RUnlock()
-	slices.SortFunc(sales, func(a, b *domain.Sale) int {
-		return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
-	})
-	return sales
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sorted == nil {
+		c.sorted = slices.SortedFunc(maps.Values(c.sales), func(a, b *domain.Sale) int {
+			return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
+		})
+	}
+	return slices.Clone(c.sorted)
 }
 
 // Sale finds a sale. It asks Redis only for one that this node has not heard of.

@@ -1,7 +1,10 @@
 package sale
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,8 +12,12 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
-// maxOrdersInView keeps a reply to watch well below what a socket may have pending. The newest are kept.
-const maxOrdersInView = 200
+const (
+	// maxOrdersInView keeps a reply to watch well below what a socket may have pending. The newest are kept.
+	maxOrdersInView = 200
+	// salesPerGlance keeps Redis from purchases for about a millisecond at a time.
+	salesPerGlance = 50
+)
 
 // View is a sale as one user sees it. Sale and Snapshot are shared: do not change them.
 type View struct {
@@ -21,15 +28,17 @@ type View struct {
 
 // reader answers all who ask for a sale at the same time with one call.
 type reader struct {
-	server  *server
-	catalog *catalog
-	tracker *tracker
-	reads   *batch.Batcher[string, View]
+	server    *server
+	catalog   *catalog
+	tracker   *tracker
+	strangers *strangers
+	reads     *batch.Batcher[string, View]
 }
 
-func newReader(server *server, catalog *catalog, tracker *tracker) *reader {
-	r := &reader{server: server, catalog: catalog, tracker: tracker}
+func newReader(server *server, catalog *catalog, tracker *tracker, strangers *strangers) *reader {
+	r := &reader{server: server, catalog: catalog, tracker: tracker, strangers: strangers}
 	r.reads = batch.New(callTimeout, outlastRefill(tracker, r.readBatch))
+	r.reads.Sieve = viewSieve{strangers, catalog}
 	return r
 }
 
@@ -46,6 +55,36 @@ func (r *reader) ViewLater(saleID, userID string, done func(View, error)) {
 	r.reads.Submit(saleID, userID, done)
 }
 
+// Glance reads the states of many sales, with few calls that leave the other connections to purchases.
+// A sale that cannot be read now has an empty view, and the error is the last of their causes.
+func (r *reader) Glance(ctx context.Context, saleIDs []string) (views []View, err error) {
+	for some := range slices.Chunk(saleIDs, salesPerGlance) {
+		for i, call := range r.server.runEach(ctx, readScript, some, maxOrdersInView) {
+			view, viewErr := View{}, call.err
+			if viewErr == nil {
+				view, viewErr = r.viewIn(ctx, some[i], call.reply)
+			}
+			views, err = append(views, view), cmp.Or(viewErr, err)
+		}
+		if domain.IsCode(err, domain.Unavailable) && !errors.Is(err, errNotReady) {
+			return append(views, make([]View, len(saleIDs)-len(views))...), err
+		}
+	}
+	return views, err
+}
+
+func (r *reader) viewIn(ctx context.Context, saleID string, reply []string) (View, error) {
+	snapshot, err := r.tracker.snapshotIn(saleID, reply)
+	if err != nil {
+		return View{}, err
+	}
+	sale, err := r.catalog.atLeast(ctx, saleID, snapshot.State.SaleVersion)
+	if err != nil {
+		return View{}, err
+	}
+	return View{Sale: sale, Snapshot: snapshot, Orders: []*domain.Order{}}, nil
+}
+
 func (r *reader) readBatch(ctx context.Context, saleID string, users []string) ([]View, time.Duration, error) {
 	args := r.server.args(saleID, len(users), maxOrdersInView)
 	for i := range users {
@@ -57,19 +96,18 @@ func (r *reader) readBatch(ctx context.Context, saleID string, users []string) (
 	if err != nil {
 		return nil, 0, err
 	}
-	snapshot, err := r.tracker.snapshotIn(saleID, reply)
+	ofNobody, err := r.viewIn(ctx, saleID, reply)
 	if err != nil {
 		return nil, 0, err
 	}
-	sale, err := r.catalog.atLeast(ctx, saleID, snapshot.State.SaleVersion)
-	if err != nil {
-		return nil, 0, err
-	}
-	views, found := make([]View, len(users)), reply[2:]
+	views, found, withoutOrders := make([]View, len(users)), reply[2:], 0
 	for i, user := range users {
-		views[i] = View{Sale: sale, Snapshot: snapshot, Orders: []*domain.Order{}}
+		views[i] = ofNobody
 		if user == "" {
 			continue
+		}
+		if found[0] == "" {
+			withoutOrders++
 		}
 		for lines := found[0]; lines != ""; {
 			var key, record string
@@ -85,5 +123,6 @@ func (r *reader) readBatch(ctx context.Context, saleID string, users []string) (
 		}
 		found = found[1:]
 	}
+	r.strangers.answeredByRedis(saleID, withoutOrders)
 	return views, 0, nil
 }

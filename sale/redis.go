@@ -37,8 +37,9 @@ func New(conn *Connection, installation string, m *metrics.Metrics, log *slog.Lo
 	r := &Redis{server: server, clock: &clock{}, streams: &streams{server}, applier: &applier{server}, leases: &leases{server}}
 	r.clock.observe(conn.serverTime, conn.serverTimeAt)
 	r.catalog, r.tracker = newCatalog(server), newTracker(r.clock)
-	r.reserver = newReserver(server, r.catalog, r.tracker, r.clock, m)
-	r.reader = newReader(server, r.catalog, r.tracker)
+	strangers := newStrangers(server, r.tracker)
+	r.reserver = newReserver(server, r.catalog, r.tracker, r.clock, strangers, m)
+	r.reader = newReader(server, r.catalog, r.tracker, strangers)
 	r.ticker = newTicker(server, r.catalog, r.tracker, r.clock)
 	r.feed = newFeed(server, r.catalog, r.tracker, r.ticker)
 	r.inspector = &inspector{server, r.streams}

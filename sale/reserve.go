@@ -17,9 +17,13 @@ const (
 	// maxBacklog bounds a sale's orders that Postgres has not stored. Past it, winners hear unavailable.
 	maxBacklog = 100_000
 	// Past easyBacklog, admission rests between batches, and so leaves the consumer time to keep up.
-	easyBacklog    = 2000
-	restPerOrder   = 10 * time.Microsecond
-	maxRest        = 50 * time.Millisecond
+	easyBacklog  = 2000
+	restPerOrder = 10 * time.Microsecond
+	maxRest      = 100 * time.Millisecond
+	// A purchase that would wait longer than this for those rests is turned away at once, before it costs anything.
+	maxAdmissionDelay = 2 * time.Second
+	// retryPerOrder is about what storing one order takes on a busy node.
+	retryPerOrder  = 100 * time.Microsecond
 	requestBytes   = 64
 	intentBuy      = "buy"
 	intentWait     = "wait"
@@ -43,16 +47,19 @@ type reserver struct {
 	catalog   *catalog
 	tracker   *tracker
 	clock     *clock
+	strangers *strangers
 	metrics   *metrics.Metrics
 	purchases *batch.Batcher[domain.Purchase, decision]
 }
 
-func newReserver(server *server, catalog *catalog, tracker *tracker, clock *clock, m *metrics.Metrics) *reserver {
-	r := &reserver{server: server, catalog: catalog, tracker: tracker, clock: clock, metrics: m}
+func newReserver(server *server, catalog *catalog, tracker *tracker, clock *clock, strangers *strangers, m *metrics.Metrics) *reserver {
+	r := &reserver{server: server, catalog: catalog, tracker: tracker, clock: clock, strangers: strangers, metrics: m}
 	r.purchases = batch.New(callTimeout, outlastRefill(tracker, r.reserveBatch))
+	r.purchases.Sieve = purchaseSieve{strangers, catalog}
 	return r
 }
 
+// decision is an order or a refusal.
 type decision struct {
 	order   *domain.Order
 	refusal *domain.Error
@@ -61,12 +68,36 @@ type decision struct {
 // Reserve takes units, or a place in line, for one buyer, and calls done exactly once. done must not block.
 // After unavailable the order may exist: repeat with the same key.
 func (r *reserver) Reserve(purchase domain.Purchase, done func(*domain.Order, error)) {
+	if r.isBehind(purchase.SaleID) {
+		done(nil, r.errBehind(purchase.SaleID))
+		return
+	}
 	r.purchases.Submit(purchase.SaleID, purchase, func(d decision, err error) {
 		if d.refusal != nil {
 			err = d.refusal
 		}
 		done(d.order, err)
 	})
+}
+
+// isBehind reports whether a new purchase would wait too long while those before it are admitted slowly.
+func (r *reserver) isBehind(saleID string) bool {
+	waiting, restEach := r.purchases.Pace(saleID)
+	if time.Duration(waiting)*restEach <= maxAdmissionDelay {
+		return false
+	}
+	// Once the stock is gone, the rest are refused at full speed.
+	terms := r.catalog.KnownSale(saleID)
+	_, remaining := r.tracker.lastHeard(saleID)
+	return terms != nil && terms.HasLine() || time.Duration(remaining)*restEach > maxAdmissionDelay
+}
+
+// errBehind asks for a longer wait, the more orders are waiting to be stored.
+func (r *reserver) errBehind(saleID string) *domain.Error {
+	refusal := *refusals["backlog"]
+	backlog, _ := r.tracker.lastHeard(saleID)
+	refusal.RetryAfterMS += (time.Duration(backlog) * retryPerOrder).Milliseconds()
+	return &refusal
 }
 
 // offer is a purchase as priced by one version of the sale.
@@ -113,11 +144,20 @@ func (r *reserver) reserveBatch(ctx context.Context, saleID string, purchases []
 	r.metrics.ReserveBatch.Observe(float64(len(purchases)))
 
 	decisions := make([]decision, len(purchases))
-	answers := reply[2]
+	answers, turnedAway := reply[2], 0
 	for i := range purchases {
 		var answer string
 		answer, answers, _ = strings.Cut(answers, "\n")
 		decisions[i] = readAnswer(answer, &purchases[i], offers[i], terms.Currency, snapshot.State.Now)
+		if decisions[i].refusal == refusals["backlog"] {
+			decisions[i].refusal = r.errBehind(saleID)
+		} else if couldBeSifted(decisions[i].refusal, offers[i]) {
+			turnedAway++
+		}
+	}
+	if crowd := r.strangers.answeredByRedis(saleID, turnedAway); crowd != nil {
+		// A few buyers among a crowd leave it a crowd.
+		crowd.refusing.Store(2*turnedAway >= len(purchases) || len(purchases) < minStrangersForRoll && crowd.refusing.Load() && reply[0] != "admitted")
 	}
 	if reply[0] != "admitted" {
 		return decisions, 0, nil

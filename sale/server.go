@@ -23,13 +23,14 @@ const callTimeout = 2 * time.Second
 var luaFiles embed.FS
 
 var (
-	reserveScript = newScript(classesInLua(), lua("count"), lua("reserve"))
-	applyScript   = newScript(classesInLua(), lua("count"), lua("apply"))
-	readScript    = newScript(lua("read"))
-	tickScript    = newScript(lua("tick"))
-	pollScript    = newScript(lua("poll"))
-	fenceScript   = newScript(lua("fence"))
-	startScript   = newScript(lua("start"))
+	reserveScript   = newScript(classesInLua(), lua("count"), lua("reserve"))
+	applyScript     = newScript(classesInLua(), lua("count"), lua("apply"))
+	readScript      = newScript(lua("read"))
+	strangersScript = newScript(lua("strangers"))
+	tickScript      = newScript(lua("tick"))
+	pollScript      = newScript(lua("poll"))
+	fenceScript     = newScript(lua("fence"))
+	startScript     = newScript(lua("start"))
 )
 
 func lua(name string) string {
@@ -81,6 +82,30 @@ func (s *server) run(ctx context.Context, script *redis.Script, saleID string, a
 		err = fmt.Errorf("sale %s: %w", saleID, err)
 	}
 	return reply, s.checked(err)
+}
+
+type outcome struct {
+	reply []string
+	err   error
+}
+
+// runEach calls a script that only reads, for each of the sales, in one round trip.
+func (s *server) runEach(ctx context.Context, script *redis.Script, saleIDs []string, args ...any) []outcome {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	pipe, calls := s.client.Pipeline(), make([]*redis.Cmd, len(saleIDs))
+	for i, saleID := range saleIDs {
+		calls[i] = script.EvalSha(ctx, pipe, s.keys(saleID), s.args(saleID, 0, args...)...)
+	}
+	_, _ = pipe.Exec(ctx) // Each call has its own error.
+	outcomes := make([]outcome, len(saleIDs))
+	for i, call := range calls {
+		if outcomes[i].reply, outcomes[i].err = call.StringSlice(); outcomes[i].err != nil {
+			// This loads the script if it is missing, and otherwise fails in the usual way.
+			outcomes[i].reply, outcomes[i].err = s.run(ctx, script, saleIDs[i], s.args(saleIDs[i], 0, args...))
+		}
+	}
+	return outcomes
 }
 
 // checked logs a failure once, and turns it into what a buyer is told.

@@ -2,6 +2,7 @@ package sale
 
 import (
 	"fmt"
+	"hash/maphash"
 
 	"github.com/flashgate/flashgate/internal/domain"
 )
@@ -15,9 +16,19 @@ type Snapshot struct {
 	Sold int64
 	// Backlog counts the orders still at version 1.
 	Backlog int64
+	// Content is the same for two states of a sale that differ only in Now and CountdownMS.
+	Content uint64
 
 	epoch, applied int64
 }
+
+type content struct {
+	version, unpaid, waiting int64
+	phase                    domain.Phase
+	stock                    string
+}
+
+var hashSeed = maphash.MakeSeed()
 
 func parseSnapshot(line string) (*Snapshot, error) {
 	w := words{rest: line}
@@ -27,6 +38,7 @@ func parseSnapshot(line string) (*Snapshot, error) {
 	state.SaleVersion, state.Phase, state.CountdownMS = w.number(), domain.Phase(w.text()), w.number()
 	state.Unpaid, s.Sold, state.Waiting, s.Backlog = w.number(), w.number(), w.number(), w.number()
 	state.Now = domain.Time(s.StampMicros / 1000)
+	s.Content = maphash.Comparable(hashSeed, content{state.SaleVersion, state.Unpaid, state.Waiting, state.Phase, w.rest})
 	for w.rest != "" {
 		variant, free := w.text(), w.number()
 		state.Remaining += free

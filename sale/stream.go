@@ -60,7 +60,7 @@ func (s *Stream) HasLostOrders(lastEvent int64) bool {
 // streams gives the consumer each sale's new orders, and starts a sale anew after a loss.
 type streams struct{ server *server }
 
-// Poll reads what follows the cursor, and drops what precedes it. It also appends the markers that are due.
+// Poll reads what follows the cursor, and drops what was stored over a second ago. It also appends the markers that are due.
 func (s *streams) Poll(ctx context.Context, saleID string, epoch int64, cursor Cursor) (*Stream, error) {
 	return s.poll(ctx, saleID, s.server.args(saleID, 0, epoch, cursor.ID, cursor.Nonce, newNonce(), ordersPerPoll, "poll"))
 }

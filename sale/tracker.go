@@ -34,9 +34,13 @@ type tracker struct {
 
 // track is how far this node has followed a sale. Epoch 0 means not at all.
 type track struct {
-	epoch, applied int64
-	backlog        int64
-	published      wait.Signal
+	epoch, applied     int64
+	backlog, remaining int64
+	published          wait.Signal
+}
+
+func (t *track) moveTo(s *Snapshot) {
+	t.epoch, t.applied, t.backlog, t.remaining = s.epoch, s.applied, s.Backlog, s.State.Remaining
 }
 
 func newTracker(clock *clock) *tracker {
@@ -95,7 +99,7 @@ func (t *tracker) snapshotIn(saleID string, reply []string) (*Snapshot, error) {
 	defer t.mu.Unlock()
 	switch track := t.trackOf(saleID); {
 	case track.epoch == 0:
-		track.epoch, track.applied, track.backlog = s.epoch, s.applied, s.Backlog
+		track.moveTo(s)
 		t.wake(saleID)
 	case s.epoch < track.epoch || s.epoch == track.epoch && s.applied < track.applied:
 		t.wake(saleID)
@@ -111,7 +115,7 @@ func (t *tracker) advance(s *Snapshot, appliedBefore int64) (gap bool) {
 	track := t.trackOf(s.State.SaleID)
 	first := track.epoch == 0
 	gap = !first && (track.epoch != s.epoch || track.applied != appliedBefore)
-	track.epoch, track.applied, track.backlog = s.epoch, s.applied, s.Backlog
+	track.moveTo(s)
 	track.published.Notify()
 	if first || gap || s.Backlog > 0 {
 		t.wake(s.State.SaleID)
@@ -134,6 +138,13 @@ func (t *tracker) Applied(saleID string) int64 {
 		return track.applied
 	}
 	return 0
+}
+
+func (t *tracker) lastHeard(saleID string) (backlog, remaining int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.trackOf(saleID)
+	return track.backlog, track.remaining
 }
 
 // Backlog counts the orders at version 1 in all sales, as last published.

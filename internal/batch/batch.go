@@ -14,8 +14,9 @@ const (
 	maxSize = 256
 	// With two calls in flight, the store works on one batch while the node answers and encodes the other.
 	maxCallsInFlight = 2
-	maxQueued        = 50_000
-	maxQueueWait     = 5 * time.Second
+	// maxQueued is more than a node has connections, so that each of them can ask in the same instant.
+	maxQueued    = 250_000
+	maxQueueWait = 5 * time.Second
 	// After a failed call, a next one that takes this long will fail too, so nobody is made to wait for it.
 	probePatience = 100 * time.Millisecond
 )
@@ -28,6 +29,9 @@ type Call[Q, A any] func(ctx context.Context, key string, queries []Q) (answers 
 
 // Batcher has a queue for each key that is in use, such as a sale's id. It is safe for concurrent use.
 type Batcher[Q, A any] struct {
+	// Sieve is optional. Set it before the first request.
+	Sieve Sieve[Q, A]
+
 	call    Call[Q, A]
 	timeout time.Duration
 
@@ -46,6 +50,8 @@ type queue[Q, A any] struct {
 	calls      int
 	lastCallAt time.Time
 	lastErr    error
+	// rest is what the last call asked for.
+	rest time.Duration
 }
 
 // New makes a batcher. A call's timeout runs from when its batch was taken, so time spent frozen counts too.
@@ -70,6 +76,16 @@ func (b *Batcher[Q, A]) Ask(key string, query Q) (answer A, err error) {
 	})
 	<-answered
 	return answer, err
+}
+
+// Pace says how many requests wait, and how much rest calls are asking for after each of them.
+func (b *Batcher[Q, A]) Pace(key string) (waiting int, restEach time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if q := b.queues[key]; q != nil {
+		return len(q.waiting), q.rest / (maxSize * maxCallsInFlight)
+	}
+	return 0, 0
 }
 
 func (b *Batcher[Q, A]) enqueue(key string, r request[Q, A]) error {
@@ -98,7 +114,8 @@ func (b *Batcher[Q, A]) enqueue(key string, r request[Q, A]) error {
 func (b *Batcher[Q, A]) drain(key string, q *queue[Q, A]) {
 	var queries []Q
 	for {
-		batch, now := b.take(key, q)
+		sifting := b.Sieve != nil && b.Sieve.Worthwhile(key)
+		batch, now := b.take(key, q, sifting)
 		if len(batch) == 0 {
 			return
 		}
@@ -106,35 +123,45 @@ func (b *Batcher[Q, A]) drain(key string, q *queue[Q, A]) {
 			fail(batch[:1], ErrOverloaded)
 			batch = batch[1:]
 		}
-		if len(batch) == 0 {
-			continue
+		var rest time.Duration
+		if sifting && len(batch) > 0 {
+			batch, rest = b.sift(key, q, batch, now)
+			now = time.Now()
 		}
-		queries = queries[:0]
-		for i := range batch {
-			queries = append(queries, batch[i].query)
+		if len(batch) > 0 {
+			queries = queries[:0]
+			for i := range batch {
+				queries = append(queries, batch[i].query)
+			}
+			rest = b.serve(key, q, batch, queries, now)
 		}
-		ctx, cancel := context.WithDeadline(context.Background(), now.Add(b.timeout))
-		answers, rest, err := b.call(ctx, key, queries)
-		cancel()
-		if stranded := b.settle(q, err); err != nil {
-			fail(batch, err)
-			fail(stranded, err)
-			continue
-		}
-		for i := range batch {
-			batch[i].done(answers[i], nil)
-		}
-		// The queue's array outlives the batch, and must not keep its callers alive.
-		clear(batch)
 		time.Sleep(rest)
 	}
 }
 
-// take returns the next batch. With none left it gives up the caller's place among the calls.
-func (b *Batcher[Q, A]) take(key string, q *queue[Q, A]) ([]request[Q, A], time.Time) {
+func (b *Batcher[Q, A]) serve(key string, q *queue[Q, A], batch []request[Q, A], queries []Q, takenAt time.Time) (rest time.Duration) {
+	ctx, cancel := context.WithDeadline(context.Background(), takenAt.Add(b.timeout))
+	answers, rest, err := b.call(ctx, key, queries)
+	cancel()
+	if b.settle(q, batch, rest, err); err != nil {
+		return 0
+	}
+	for i := range batch {
+		batch[i].done(answers[i], nil)
+	}
+	// The queue's array outlives the batch, and must not keep its callers alive.
+	clear(batch)
+	return rest
+}
+
+// take returns the next batch, or all who wait. With none left it gives up the caller's place among the calls.
+func (b *Batcher[Q, A]) take(key string, q *queue[Q, A], all bool) ([]request[Q, A], time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	size := min(len(q.waiting), maxSize)
+	size := len(q.waiting)
+	if !all {
+		size = min(size, maxSize)
+	}
 	batch := q.waiting[:size:size]
 	q.waiting = q.waiting[size:]
 	if size > 0 {
@@ -145,14 +172,18 @@ func (b *Batcher[Q, A]) take(key string, q *queue[Q, A]) ([]request[Q, A], time.
 	return batch, q.lastCallAt
 }
 
-// settle notes how a call ended. After a failure it returns all who wait, who would only fail later.
-func (b *Batcher[Q, A]) settle(q *queue[Q, A], err error) (stranded []request[Q, A]) {
+// settle notes how a call ended. An error goes to its batch, and to all who wait, who would only fail later.
+func (b *Batcher[Q, A]) settle(q *queue[Q, A], batch []request[Q, A], rest time.Duration, err error) {
+	var stranded []request[Q, A]
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if q.lastErr = err; err != nil {
+	if q.lastErr, q.rest = err, max(rest, 0); err != nil {
 		stranded, q.waiting = q.waiting, nil
 	}
-	return stranded
+	b.mu.Unlock()
+	if err != nil {
+		fail(batch, err)
+		fail(stranded, err)
+	}
 }
 
 func fail[Q, A any](requests []request[Q, A], err error) {

@@ -12,11 +12,14 @@ end
 
 if intact and mode == 'poll' then
   -- The cursor's own entry stays: it is the proof that Redis has lost nothing that Postgres has stored.
-  redis.call('XTRIM', stream_key, 'MINID', cursor_id)
-  if ready() then
-    append_markers(nonce)
-    save()
+  -- Those before it stay a second longer, so that other nodes can add their buyers to their rolls.
+  if math.abs(now - get('trimmed_at')) >= 1000 and redis.call('XLEN', stream_key) > 1 then
+    redis.call('XTRIM', stream_key, 'MINID', sale.trim_next or '0')
+    set('trimmed_at', now)
+    set('trim_next', cursor_id)
   end
+  if ready() then append_markers(nonce) end
+  save()
 end
 
 local reply = { sale.epoch or '0', sale.token or '', sale.applied or '0', intact and '1' or '0', sale.backlog or '0' }

@@ -106,6 +106,11 @@ end
 -- A large transaction takes several calls. What lies between two of them was never true in the database.
 local function midway() return sale.midway == '1' end
 
+-- Until the line has had its turn, nobody knows which units will be left.
+local function line_first() return awaits_draw() or midway() or sale.line_held_at == sale.applied end
+
+local refusal_of_phase = { ended = 'ended', paused = 'paused', upcoming = 'not_started' }
+
 -- Returns "version phase next_at unpaid sold waiting" and " variant free variant free ...". Midway through a
 -- transaction these are the figures from before it. The number with them shows that they are this transaction's,
 -- since nodes of release 1 neither keep nor clear them.

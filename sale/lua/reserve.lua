@@ -13,13 +13,12 @@ if now > deadline then return { 'late', (snapshot()) } end
 if sale.version ~= sale_version then return { 'other_version', redis.call('GET', definition_key) or '' } end
 
 local current = phase()
-local closed = ({ ended = 'ended', paused = 'paused', upcoming = 'not_started' })[current]
+local closed = refusal_of_phase[current]
 local has_line = sale.has_line == '1'
 local entering = awaits_draw() and not entries_closed()
--- Until the line has had its turn, nobody knows which units will be left.
-local line_first = awaits_draw() or midway() or sale.line_held_at == sale.applied
+local serving = line_first()
 -- Most of a crowd has no order and comes too late. Their requests need not even be parsed.
-local answer_to_strangers = closed or (current == 'sold_out' and not has_line and not line_first and 'sold_out')
+local answer_to_strangers = closed or (current == 'sold_out' and not has_line and not serving and 'sold_out')
 
 local summaries = redis.call('HMGET', buyers_key, unpack(ARGV, 8, #ARGV))
 if answer_to_strangers then
@@ -49,7 +48,7 @@ local function variant_of(id)
 end
 
 local function short_of_stock(variant, quantity)
-  if line_first or quantity <= variant.free then return 'serving' end
+  if serving or quantity <= variant.free then return 'serving' end
   return variant.free > 0 and 'only:' .. variant.free or 'sold_out'
 end
 
@@ -66,7 +65,7 @@ local function decide(i, user, summary)
   quantity = tonumber(quantity)
   local units, orders, keys = parse_summary(summary)
   local variant = variant_of(variant_id)
-  local fits = quantity <= variant.free and not line_first and not variant.unseen_waiter
+  local fits = quantity <= variant.free and not serving and not variant.unseen_waiter
   local refusals = closed or ''
   if units + quantity > limit or orders >= max_orders or (entering and units > 0) then refusals = refusals .. ' limit_reached' end
   if not fits and not entering and not (has_line and intent == 'wait') then refusals = refusals .. ' ' .. short_of_stock(variant, quantity) end

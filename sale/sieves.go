@@ -1,0 +1,67 @@
+package sale
+
+import (
+	"context"
+
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
+)
+
+// purchaseSieve refuses strangers on the node. Everyone else goes on to reserve.lua.
+type purchaseSieve struct {
+	strangers *strangers
+	catalog   *catalog
+}
+
+func (s purchaseSieve) Worthwhile(saleID string) bool {
+	c := s.strangers.crowdOf(saleID)
+	return c.mayHaveRoll() && c.refusing.Load()
+}
+
+func (s purchaseSieve) Sift(ctx context.Context, saleID string, pass func(func(*domain.Purchase) (decision, bool))) error {
+	return s.strangers.ask(ctx, saleID, func(v *verdict) {
+		terms := s.catalog.KnownSale(saleID)
+		if terms == nil || terms.Version != v.snapshot.State.SaleVersion {
+			return
+		}
+		pass(func(p *domain.Purchase) (decision, bool) {
+			if v.has(p.Buyer.UserID) {
+				return decision{}, false
+			}
+			_, refusal := ledger.Quote(terms, p)
+			if refusal = domain.FirstRefusal(refusal, v.closed); refusal == nil && v.soldOut[p.VariantID] && (!p.Wait || !terms.HasLine()) {
+				refusal = ledger.ErrSoldOut
+			}
+			return decision{refusal: refusal}, refusal != nil
+		})
+	})
+}
+
+// couldBeSifted reports whether the sieve gives this refusal too, if it is for a stranger.
+func couldBeSifted(refusal *domain.Error, o offer) bool {
+	switch refusal {
+	case nil:
+		return false
+	case o.refusal, ledger.ErrSoldOut, ledger.ErrNotStarted, ledger.ErrPaused, ledger.ErrEnded:
+		return true
+	}
+	return false
+}
+
+// viewSieve shows strangers a sale without looking for their orders.
+type viewSieve struct {
+	strangers *strangers
+	catalog   *catalog
+}
+
+func (s viewSieve) Worthwhile(saleID string) bool { return s.strangers.crowdOf(saleID).mayHaveRoll() }
+
+func (s viewSieve) Sift(ctx context.Context, saleID string, pass func(func(userID *string) (View, bool))) error {
+	return s.strangers.ask(ctx, saleID, func(v *verdict) {
+		if sale := s.catalog.KnownSale(saleID); sale != nil && sale.Version >= v.snapshot.State.SaleVersion {
+			pass(func(userID *string) (View, bool) {
+				return View{Sale: sale, Snapshot: v.snapshot, Orders: []*domain.Order{}}, !v.has(*userID)
+			})
+		}
+	})
+}
