@@ -4,8 +4,6 @@ package gateway
 import (
 	"context"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +49,8 @@ type Config struct {
 type Gateway struct {
 	config    Config
 	hub       *hub.Hub
+	sessions  *sessions
+	list      *saleList
 	users     *userLimiter
 	node      *nodeLimiter
 	outcomes  outcomeCounters
@@ -62,9 +62,6 @@ type Gateway struct {
 	progress wait.Signal
 	draining atomic.Bool
 	inFlight atomic.Int64
-
-	mu       sync.Mutex
-	sessions map[*session]struct{}
 }
 
 // New makes a gateway. Call Run for its pushes.
@@ -78,7 +75,8 @@ func New(config Config) *Gateway {
 		failures:  outage.New(config.Log, "a buyer's request"),
 		resyncs:   resyncs{wanted: map[string]bool{}, wakeup: make(chan struct{}, 1)},
 		drawReads: wait.NewTurns(maxDrawReads, drawReadPatience, batch.ErrOverloaded),
-		sessions:  map[*session]struct{}{},
+		sessions:  newSessions(config.MaxConnections, config.Metrics.Connections),
+		list:      newSaleList(config.Redis),
 	}
 }
 
@@ -92,11 +90,7 @@ func (g *Gateway) Run(ctx context.Context) {
 }
 
 // Connections counts the open sockets.
-func (g *Gateway) Connections() int {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return len(g.sessions)
-}
+func (g *Gateway) Connections() int { return g.sessions.count() }
 
 var errDraining = domain.TryAgain("this node is shutting down; repeat the request on another", nil)
 
@@ -128,9 +122,7 @@ func (g *Gateway) Drain(spread time.Duration) {
 	// A buyer who has just heard "reserved" should hear "confirmed" too. On a busy sale other nodes keep adding more.
 	g.progress.UntilOrAfter(time.Second, func() bool { return g.config.Redis.Backlog() == 0 })
 
-	g.mu.Lock()
-	sessions := slices.Collect(maps.Keys(g.sessions))
-	g.mu.Unlock()
+	sessions := g.sessions.all()
 	start, gap := time.Now(), min(spread/time.Duration(len(sessions)+1), maxCloseGap)
 	for i, s := range sessions {
 		time.Sleep(time.Until(start.Add(time.Duration(i) * gap)))

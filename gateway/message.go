@@ -7,6 +7,7 @@ import (
 
 	"github.com/flashgate/flashgate/hub"
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
 )
 
 // message is anything but an error that the server sends.
@@ -36,6 +37,23 @@ func encodeFrame(buffer []byte, value any) []byte {
 	// These types have nothing that could fail to encode.
 	frame, _ := json.Append(hub.NewFrame(buffer), value, json.SortMapKeys)
 	return frame
+}
+
+// The refusals that a whole crowd hears are encoded once, from the comma after their id.
+var encodedRefusals = func() map[*domain.Error][]byte {
+	encoded := map[*domain.Error][]byte{}
+	for _, refusal := range []*domain.Error{ledger.ErrSoldOut, ledger.ErrNotStarted, ledger.ErrPaused, ledger.ErrEnded} {
+		fields, _ := json.Marshal(refusal)
+		encoded[refusal] = append([]byte{','}, fields[1:]...)
+	}
+	return encoded
+}()
+
+func encodeRefusal(buffer []byte, id *string, refusal *domain.Error) []byte {
+	if rest := encodedRefusals[refusal]; rest != nil && id != nil {
+		return append(json.AppendEscape(append(hub.NewFrame(buffer), `{"type":"error","id":`...), *id, 0), rest...)
+	}
+	return encodeFrame(buffer, &errorMessage{Type: "error", ID: id, Error: *refusal})
 }
 
 func send(client *hub.Client, value any) {

@@ -11,6 +11,8 @@ import (
 	"github.com/flashgate/flashgate/persistence"
 )
 
+const minRefreshGap = 10 * time.Second
+
 var errAnonymous = domain.Refuse(domain.Unauthorized, "send auth with a valid token first")
 
 // handle answers one message. Requests whose order matters are finished before it returns.
@@ -40,6 +42,7 @@ func (s *session) handle(data []byte) {
 		offStack(func() { s.watch(&r, buyer) })
 	case "unwatch":
 		s.gateway.hub.Unwatch(s.client, r.SaleID)
+		s.noteWatching()
 		s.reply(r.ID, &message{}, required("sale_id", r.SaleID))
 	case "cancel":
 		go s.cancel(&r, buyer)
@@ -93,7 +96,10 @@ func (s *session) reply(id *string, ok *message, err error) {
 	if refusal.Code == domain.Internal {
 		s.gateway.failures.Bug(err)
 	}
-	send(s.client, &errorMessage{Type: "error", ID: id, Error: *refusal})
+	buffer := buffers.Get().(*[]byte)
+	*buffer = encodeRefusal(*buffer, id, refusal)
+	s.client.Send(*buffer)
+	buffers.Put(buffer)
 }
 
 func (s *session) buy(r *request, buyer domain.Buyer) {
@@ -109,15 +115,25 @@ func (s *session) buy(r *request, buyer domain.Buyer) {
 
 func (s *session) auth(r *request) {
 	g := s.gateway
+	wasAnonymous := s.signedIn().UserID == ""
 	buyer, err := g.config.Tokens.Verify(context.Background(), r.Token)
 	if err == nil {
 		err = s.signIn(buyer)
 	}
 	s.reply(r.ID, &message{UserID: buyer.UserID}, err)
 	if err != nil {
+		s.owe(costOfFailure)
 		return
 	}
+	// A connection that stayed signed in has missed no push, so it cannot have its orders read over and over.
+	if now := domain.Now(); !wasAnonymous {
+		if now < s.refreshedAt.Add(minRefreshGap) {
+			return
+		}
+		s.refreshedAt = now
+	}
 	for _, saleID := range g.hub.SalesOf(s.client) {
+		s.owe(1)
 		g.resendOrders(saleID, buyer.UserID, func(order *domain.Order) { send(s.client, &message{Type: "order", Order: order}) }, func() {})
 	}
 }
@@ -137,12 +153,15 @@ func (s *session) watch(r *request, buyer domain.Buyer) {
 				return hub.Snapshot{}, err
 			}
 			*buffer = encodeFrame(*buffer, &message{Type: "ok", ID: r.ID, Sale: view.Sale, State: &view.State, Orders: &view.Orders})
-			return hub.Snapshot{Reply: *buffer, StampMicros: view.StampMicros, SaleVersion: view.Sale.Version}, nil
+			s.owe(costOfWatch + len(*buffer)/sentBytesPerCost)
+			return hub.Snapshot{Reply: *buffer, StampMicros: view.StampMicros, SaleVersion: view.Sale.Version, Content: view.Content, Quiet: r.Quiet}, nil
 		})
 	}
 	if err != nil {
+		s.owe(costOfFailure)
 		s.reply(r.ID, nil, err)
 	}
+	s.noteWatching()
 }
 
 func (r *request) orderRef(buyer domain.Buyer) persistence.OrderRef {

@@ -46,6 +46,7 @@ type request struct {
 	ID      *string `json:"id"`
 	Token   string  `json:"token"`
 	OrderID string  `json:"order_id"`
+	Quiet   bool    `json:"quiet"`
 	buyFields
 }
 

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"rsc.io/qr"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/httpapi"
 	"github.com/flashgate/flashgate/persistence"
-	"github.com/flashgate/flashgate/sale"
 )
 
 const maxNotificationBytes = 256 << 10
@@ -38,7 +36,7 @@ func (g *Gateway) Handler(fallback http.Handler) http.Handler {
 	const order = "/v1/sales/{sale_id}/orders/{order_id}"
 	public("GET /readyz", g.readiness)
 	public("GET /v1/ws", g.upgrade)
-	public("GET /v1/sales", g.listSales)
+	public("GET /v1/sales", g.list.serve)
 	public("GET /v1/sales/{sale_id}", g.getSale)
 	public("GET /v1/sales/{sale_id}/draw", g.getDraw)
 	public("POST /v1/payments/{provider}/notify", g.notify)
@@ -85,41 +83,6 @@ func (g *Gateway) getSale(_ http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	return saleItem{view.Sale, &view.State}, nil
-}
-
-func (g *Gateway) listSales(_ http.ResponseWriter, r *http.Request) (any, error) {
-	return httpapi.Paged(r, "items", func(page domain.Page) (items []saleItem, next string, err error) {
-		redis := g.config.Redis
-		sales, now := redis.Sales(), redis.Now()
-		if page.After != "" {
-			i := slices.IndexFunc(sales, func(s *domain.Sale) bool { return s.ID == page.After })
-			if i < 0 {
-				return nil, "", domain.Invalid("after is not the id of a sale")
-			}
-			sales = sales[i+1:]
-		}
-		sales = slices.DeleteFunc(sales, func(s *domain.Sale) bool { return s.Rehearsal || s.EndedBy(now) })
-		if len(sales) > page.Limit {
-			sales, next = sales[:page.Limit], sales[page.Limit-1].ID
-		}
-		items, errs := make([]saleItem, len(sales)), make([]error, len(sales))
-		var reads sync.WaitGroup
-		reads.Add(len(sales))
-		for i, listed := range sales {
-			redis.ViewLater(listed.ID, "", func(view sale.View, err error) {
-				defer reads.Done()
-				if errs[i] = err; err == nil && view.State.Phase != domain.PhaseEnded {
-					items[i] = saleItem{view.Sale, &view.State}
-				}
-			})
-		}
-		reads.Wait()
-		// One sale that is being restored does not take the others off the list.
-		if items = slices.DeleteFunc(items, func(item saleItem) bool { return item.Sale == nil }); len(items) > 0 {
-			return items, next, nil
-		}
-		return nil, next, cmp.Or(errs...)
-	})
 }
 
 func (g *Gateway) getDraw(_ http.ResponseWriter, r *http.Request) (any, error) {

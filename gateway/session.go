@@ -15,8 +15,8 @@ import (
 
 const (
 	heartbeatPromise = 25 * time.Second
-	// A silent connection is noticed at the second check, which leaves five seconds to spare.
-	heartbeatCheck = 10 * time.Second
+	// maxSilence leaves five seconds to spare. A quiet watcher's states come sooner, so it needs no heartbeat.
+	maxSilence = 20 * time.Second
 	// The protocol allows 500 frames at once and 100 a second. The margin is for frames that bunch, on their way or
 	// while the reader waits for a store.
 	frameBurst = 1500
@@ -31,6 +31,11 @@ type session struct {
 	client  *hub.Client
 	ws      *websocket.Conn
 	frames  *rate.Limiter
+	place   place
+
+	// Only the reader uses these. refreshedAt is when a repeated auth last had the user's orders sent again.
+	effort      effort
+	refreshedAt domain.Time
 
 	mu    sync.Mutex
 	buyer domain.Buyer
@@ -52,7 +57,10 @@ func newSession(g *Gateway, client *hub.Client, ws *websocket.Conn) *session {
 	return s
 }
 
-var errFlood = errors.New("too many frames")
+var (
+	errFlood    = errors.New("too many frames")
+	errMadeRoom = domain.TryAgain("the node is full", nil)
+)
 
 func (s *session) countFrame() error {
 	if s.frames.Allow() {
@@ -71,7 +79,7 @@ func (s *session) close(code int, metricLabel, reason string) {
 
 func (s *session) greet(buyer domain.Buyer) error {
 	s.mu.Lock()
-	s.timer = time.AfterFunc(heartbeatCheck, s.onTimer)
+	s.timer = time.AfterFunc(maxSilence, s.onTimer)
 	s.mu.Unlock()
 	send(s.client, &message{Type: "hello", Now: s.gateway.config.Redis.Now(), HeartbeatMS: heartbeatPromise.Milliseconds()})
 	if buyer.UserID == "" {
@@ -89,6 +97,9 @@ func (s *session) signIn(buyer domain.Buyer) error {
 	if err := s.gateway.hub.SetUser(s.client, buyer.UserID); err != nil {
 		return err
 	}
+	if !s.gateway.sessions.noteSignedIn(s, true) {
+		return errMadeRoom
+	}
 	s.buyer = buyer
 	s.timer.Reset(s.untilNextCheck())
 	return nil
@@ -99,6 +110,7 @@ func (s *session) currentBuyer() domain.Buyer {
 	if s.buyer.UserID != "" && domain.Now() >= s.buyer.ExpiresAt {
 		s.buyer = domain.Buyer{}
 		_ = s.gateway.hub.SetUser(s.client, "") // Only a user can have too many connections.
+		s.gateway.sessions.noteSignedIn(s, false)
 		send(s.client, &message{Type: "token_expired"})
 	}
 	return s.buyer
@@ -111,10 +123,11 @@ func (s *session) signedIn() domain.Buyer {
 }
 
 func (s *session) untilNextCheck() time.Duration {
+	untilHeartbeat := maxSilence - s.client.Silence()
 	if s.buyer.UserID == "" {
-		return heartbeatCheck
+		return untilHeartbeat
 	}
-	return min(heartbeatCheck, s.buyer.ExpiresAt.Sub(domain.Now()))
+	return min(untilHeartbeat, s.buyer.ExpiresAt.Sub(domain.Now()))
 }
 
 func (s *session) onTimer() {
@@ -124,7 +137,7 @@ func (s *session) onTimer() {
 		return
 	}
 	s.currentBuyer()
-	if !s.client.Spoke() {
+	if s.client.Silence() >= maxSilence {
 		send(s.client, &message{Type: "heartbeat"})
 	}
 	s.timer.Reset(s.untilNextCheck())
@@ -139,8 +152,13 @@ func (s *session) read() {
 			}
 			return
 		}
+		s.effort.settle()
 	}
 }
+
+func (s *session) owe(cost int) { s.effort.owed += cost }
+
+func (s *session) noteWatching() { s.gateway.sessions.noteWatching(s, s.client.Watches()) }
 
 func (s *session) readMessage() error {
 	kind, reader, err := s.ws.NextReader()
@@ -159,7 +177,7 @@ func (s *session) readMessage() error {
 	if *buffer = data.Bytes(); err != nil || s.client.Closing() {
 		return err
 	}
-	if kind != websocket.TextMessage {
+	if s.owe(len(*buffer) / readBytesPerCost); kind != websocket.TextMessage {
 		s.reply(nil, nil, domain.Invalid("send JSON in text frames"))
 		return nil
 	}
@@ -175,7 +193,8 @@ func (s *session) finish() {
 	}
 	s.mu.Unlock()
 	s.gateway.hub.Remove(s.client)
-	s.gateway.unregister(s)
+	s.gateway.sessions.remove(s)
+	s.gateway.progress.Notify()
 	if slow := s.client.Finish(); slow {
 		s.gateway.config.Metrics.Closed.WithLabelValues("slow").Inc()
 	}

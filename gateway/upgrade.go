@@ -60,30 +60,17 @@ func (g *Gateway) upgrade(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, nil // The upgrader has answered.
 	}
 	s := newSession(g, hijacked.client, ws)
-	if !g.register(s) {
+	evicted, fits := g.sessions.add(s)
+	if evicted != nil {
+		evicted.close(websocket.CloseTryAgainLater, "made_room", "the node is full, and this connection has not signed in")
+		// Its file is needed now, so it gets no time to answer.
+		_ = evicted.client.Close()
+	}
+	if !fits {
 		s.close(websocket.CloseTryAgainLater, "node_full", "the node is full")
 	} else if err := s.greet(buyer); err != nil {
 		s.close(websocket.CloseTryAgainLater, "user_full", domain.AsError(err).Message)
 	}
 	go s.read()
 	return nil, nil
-}
-
-func (g *Gateway) register(s *session) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.sessions) >= g.config.MaxConnections {
-		return false
-	}
-	g.sessions[s] = struct{}{}
-	g.config.Metrics.Connections.Set(float64(len(g.sessions)))
-	return true
-}
-
-func (g *Gateway) unregister(s *session) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	delete(g.sessions, s)
-	g.progress.Notify()
-	g.config.Metrics.Connections.Set(float64(len(g.sessions)))
 }

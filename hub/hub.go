@@ -129,6 +129,9 @@ func (h *Hub) Bought(c *Client, saleID string) {
 		i = c.indexOf(saleID)
 	}
 	c.interests[i].room.purchases.Add(1)
+	if w := c.interests[i].watch; w != c.buyingIn.Load() {
+		c.buyingIn.Store(w)
+	}
 }
 
 // Snapshot is the reply to a watch, and what it shows.
@@ -136,6 +139,9 @@ type Snapshot struct {
 	Reply       []byte
 	StampMicros int64
 	SaleVersion int64
+	// Content is as in Update. A Quiet watcher is sent a state only if that has changed, and now and then.
+	Content uint64
+	Quiet   bool
 }
 
 // Watch listens first and calls snapshot second, so nothing falls between the reply and the pushes that follow it.
@@ -162,7 +168,7 @@ func (h *Hub) Watch(c *Client, saleID string, snapshot func() (Snapshot, error))
 	}
 	in.room.remove(in.watch)
 	c.Send(taken.Reply)
-	w := &watch{socket: &c.Socket, stampMicros: taken.StampMicros, saleVersion: taken.SaleVersion}
+	w := newWatch(&c.Socket, in.room, taken)
 	h.mu.Lock()
 	in.watch = w
 	h.mu.Unlock()
@@ -192,6 +198,11 @@ func (h *Hub) Remove(c *Client) {
 	for len(c.interests) > 0 {
 		h.leave(c, len(c.interests)-1)
 	}
+}
+
+// Watches reports whether the client watches any sale.
+func (c *Client) Watches() bool {
+	return slices.ContainsFunc(c.interests, func(in interest) bool { return in.watch != nil })
 }
 
 // SalesOf lists the sales in which the client gets orders.

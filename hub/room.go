@@ -25,8 +25,6 @@ const (
 	purchasesInARush   = 16
 	standAsideFor      = 5 * time.Millisecond
 	maxStandAside      = 300 * time.Millisecond
-	// A state that looks older than the last by more than this comes from a clock that was set back.
-	maxDisorderMicros = 2_000_000
 )
 
 // Update is a sale's newest state. The functions return frames begun with NewFrame, and are called at most once.
@@ -34,6 +32,8 @@ type Update struct {
 	StampMicros int64
 	SaleVersion int64
 	Phase       domain.Phase
+	// Content is the same for two states that differ only in their time and countdown.
+	Content     uint64
 	State, Sale func() []byte
 }
 
@@ -41,18 +41,12 @@ type Update struct {
 type frames struct {
 	stampMicros, saleVersion int64
 	phase                    domain.Phase
+	content                  uint64
 	state, sale              []byte
-	// news counts the changes that must not wait: all but those of stock.
-	news int64
-}
-
-// watch is one client's place in a room. Its socket's lock guards what it has seen.
-type watch struct {
-	socket                   *Socket
-	stampMicros, saleVersion int64
-	removed                  bool
-	// index is guarded by the room's lock.
-	index int
+	// phaseSince is the stamp of the first state in this phase.
+	phaseSince int64
+	// openings counts the times that the sale has stopped being upcoming or paused.
+	openings int64
 }
 
 // room sends only the latest state, so its cost follows the number of watchers and not of purchases.
@@ -62,19 +56,20 @@ type room struct {
 	// interested is guarded by the hub's lock.
 	interested int
 	latest     atomic.Pointer[frames]
-	urgent     chan struct{}
-	purchases  atomic.Int64
+	// urgent has the time of a new phase or an edit that no round has begun to send.
+	urgent    chan time.Time
+	purchases atomic.Int64
 
 	mu          sync.Mutex
 	watches     []*watch
 	sending     bool
 	nextRoundAt time.Time
-	// sentNews belongs to the goroutine that is sending.
-	sentNews int64
+	// sentOpenings belongs to the goroutine that is sending.
+	sentOpenings int64
 }
 
 func newRoom(saleID string, m *metrics.Metrics) *room {
-	return &room{saleID: saleID, metrics: m, urgent: make(chan struct{}, 1)}
+	return &room{saleID: saleID, metrics: m, urgent: make(chan time.Time, 1)}
 }
 
 // add also sends what has come since the watcher's reply was read.
@@ -107,7 +102,7 @@ func (r *room) remove(w *watch) {
 
 // publish is called from one goroutine.
 func (r *room) publish(update Update) {
-	next := &frames{stampMicros: update.StampMicros, saleVersion: update.SaleVersion, phase: update.Phase}
+	next := &frames{stampMicros: update.StampMicros, saleVersion: update.SaleVersion, phase: update.Phase, content: update.Content}
 	next.state = seal(websocket.TextMessage, update.State())
 	previous := r.latest.Load()
 	if previous != nil && previous.saleVersion == next.saleVersion {
@@ -116,18 +111,23 @@ func (r *room) publish(update Update) {
 		next.sale = seal(websocket.TextMessage, update.Sale())
 	}
 	urgent := previous != nil && (previous.phase != next.phase || previous.saleVersion != next.saleVersion)
-	if previous != nil {
-		next.news = previous.news
-	}
-	if urgent {
-		next.news++
+	if next.phaseSince = next.stampMicros; previous != nil {
+		next.openings = previous.openings
+		if previous.phase == next.phase {
+			next.phaseSince = previous.phaseSince
+		} else if previous.phase == domain.PhaseUpcoming || previous.phase == domain.PhasePaused {
+			next.openings++
+		}
+	} else {
+		// The watchers' replies may have shown another phase.
+		next.openings++
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.latest.Store(next)
 	if urgent {
 		select {
-		case r.urgent <- struct{}{}:
+		case r.urgent <- time.Now():
 		default:
 		}
 	}
@@ -139,23 +139,29 @@ func (r *room) publish(update Update) {
 
 func (r *room) sendRounds(nextRoundAt time.Time) {
 	for more := true; more; {
+		var dueSince time.Time
 		select {
-		case <-r.urgent:
-		case <-time.After(time.Until(nextRoundAt)):
+		case dueSince = <-r.urgent:
+		case dueSince = <-time.After(time.Until(nextRoundAt)):
 		}
 		r.mu.Lock()
 		// This round carries whatever was urgent.
 		select {
-		case <-r.urgent:
+		case urgentSince := <-r.urgent:
+			dueSince = slices.MinFunc([]time.Time{dueSince, urgentSince}, time.Time.Compare)
 		default:
 		}
 		watches, sent := slices.Clone(r.watches), r.latest.Load()
 		r.mu.Unlock()
 
 		start := time.Now()
-		stoodAside := r.round(watches)
+		if sent.openings != r.sentOpenings {
+			// Those who are not quiet may be waiting for this very push before they buy.
+			r.sentOpenings = sent.openings
+			r.round(slices.DeleteFunc(slices.Clone(watches), func(w *watch) bool { return w.quietMicros > 0 }), start)
+		}
+		stoodAside := r.round(watches, dueSince.Add(maxStandAside))
 		cost := time.Since(start) - stoodAside
-		r.sentNews = sent.news
 		r.metrics.RoundSeconds.Observe(cost.Seconds())
 		nextRoundAt = start.Add(min(max(roundGapPerCost*cost, minRoundGap), maxRoundGap))
 
@@ -167,7 +173,7 @@ func (r *room) sendRounds(nextRoundAt time.Time) {
 }
 
 // round shares the watchers out among the cores, and returns the longest time that a sender stood aside.
-func (r *room) round(watches []*watch) time.Duration {
+func (r *room) round(watches []*watch, yieldUntil time.Time) time.Duration {
 	if len(watches) == 0 {
 		return 0
 	}
@@ -175,18 +181,20 @@ func (r *room) round(watches []*watch) time.Duration {
 	stoodAside := make([]time.Duration, senders)
 	var done sync.WaitGroup
 	for i := range senders {
-		done.Go(func() { stoodAside[i] = r.sendTo(watches[i*len(watches)/senders : (i+1)*len(watches)/senders]) })
+		done.Go(func() {
+			stoodAside[i] = r.sendTo(watches[i*len(watches)/senders:(i+1)*len(watches)/senders], yieldUntil)
+		})
 	}
 	done.Wait()
 	return slices.Max(stoodAside)
 }
 
 // sendTo starts somewhere else each time, so that nobody is always the first to hear.
-func (r *room) sendTo(watches []*watch) (stoodAside time.Duration) {
+func (r *room) sendTo(watches []*watch, yieldUntil time.Time) (stoodAside time.Duration) {
 	first, purchases := rand.IntN(len(watches)), r.purchases.Load()
 	for i := range watches {
 		if i%writesBetweenLooks == writesBetweenLooks-1 {
-			stoodAside += r.standAside(&purchases, maxStandAside-stoodAside)
+			stoodAside += r.standAside(&purchases, yieldUntil)
 		}
 		// A long round picks up a newer state on its way.
 		watches[(first+i)%len(watches)].offer(r.latest.Load())
@@ -194,40 +202,17 @@ func (r *room) sendTo(watches []*watch) (stoodAside time.Duration) {
 	return stoodAside
 }
 
-// standAside waits while purchases pour in and the round carries only stock. counted is their number at the last look.
-func (r *room) standAside(counted *int64, patience time.Duration) (waited time.Duration) {
-	for start := time.Now(); waited < patience && r.latest.Load().news == r.sentNews; waited = time.Since(start) {
+// standAside waits while purchases pour in, since their replies will carry the state. It does not hold up an opening
+// that has come meanwhile. counted is the number of purchases at the last look.
+func (r *room) standAside(counted *int64, until time.Time) time.Duration {
+	start := time.Now()
+	for time.Now().Before(until) && r.latest.Load().openings == r.sentOpenings {
 		before := *counted
 		if *counted = r.purchases.Load(); *counted-before < purchasesInARush {
 			break
 		}
+		// This measures a rate, so there is no signal to wait for.
 		time.Sleep(standAsideFor)
 	}
-	return waited
-}
-
-// offer sends what the watcher has not seen. A client that is behind keeps only the newest state.
-func (w *watch) offer(f *frames) {
-	s := w.socket
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if w.removed || s.closing {
-		return
-	}
-	if f.saleVersion > w.saleVersion {
-		w.saleVersion = f.saleVersion
-		s.write(f.sale)
-	}
-	if behind := w.stampMicros - f.stampMicros; behind >= 0 && behind < maxDisorderMicros {
-		return
-	}
-	w.stampMicros, s.spoke = f.stampMicros, true
-	if !s.draining {
-		s.write(f.state)
-		return
-	}
-	if s.heldStates == nil {
-		s.heldStates = map[*watch][]byte{}
-	}
-	s.heldStates[w] = f.state
+	return time.Since(start)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -27,6 +28,8 @@ type Socket struct {
 	// Only the reader uses these two.
 	restWithin time.Duration
 	restTimer  *time.Timer
+	// buyingIn is the watch of the sale in which the client last bought. Its news travels with other messages.
+	buyingIn atomic.Pointer[watch]
 
 	mu sync.Mutex
 	// handshake is the HTTP answer. The server speaks first, so it goes out in one write with the first frame.
@@ -40,8 +43,12 @@ type Socket struct {
 	closing    bool
 	finished   bool
 	slow       bool
-	spoke      bool
+	// spokeAt is when the last message was sent, and askedAt when Spoke was last called. Both count from started.
+	spokeAt, askedAt time.Duration
 }
+
+// started makes a time one monotonic number.
+var started = time.Now()
 
 // frameRoom is the longest header that a frame from a server has.
 const frameRoom = 10
@@ -67,13 +74,16 @@ func seal(opcode byte, frame []byte) []byte {
 	return frame
 }
 
-// Send writes a frame that NewFrame began, or closes a client that is too far behind. It keeps no reference to it.
-func (s *Socket) Send(frame []byte) { s.sendSealed(seal(websocket.TextMessage, frame)) }
-
-func (s *Socket) sendSealed(frame []byte) {
+// Send writes a frame that NewFrame began, or closes a client that is too far behind. It may use the
+// frame's spare capacity, and keeps no reference to it.
+func (s *Socket) Send(frame []byte) {
+	frame = seal(websocket.TextMessage, frame)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spoke = true
+	if w := s.buyingIn.Load(); w != nil {
+		frame = w.withNews(frame)
+	}
+	s.spokeAt = time.Since(started)
 	s.write(frame)
 }
 
@@ -210,8 +220,15 @@ func (s *Socket) Closing() bool {
 func (s *Socket) Spoke() (spoke bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	spoke, s.spoke = s.spoke, false
+	spoke, s.askedAt = s.spokeAt > s.askedAt, time.Since(started)
 	return spoke
+}
+
+// Silence is how long ago the last message was sent.
+func (s *Socket) Silence() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(started) - s.spokeAt
 }
 
 // Finish is for the reader, once it has stopped. It reports whether the client was closed for not reading.

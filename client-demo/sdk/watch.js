@@ -59,7 +59,7 @@ export class Watch {
       await persist(scope, async () => {
         const before = orders.list(this.#saleId);
         this.#lineMoved = false;
-        const reply = await connection.request({ type: "watch", sale_id: this.#saleId });
+        const reply = await connection.request({ type: "watch", sale_id: this.#saleId, quiet: true });
         if (!scope.error) this.#takeSnapshot(reply.sale, reply.state, reply.orders ?? [], before);
       });
     } catch (error) {

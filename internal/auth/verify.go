@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
@@ -25,6 +26,9 @@ const (
 
 var (
 	errExpired   = unauthorized("the token has expired")
+	errMalformed = unauthorized("the token is not a well-formed JWT")
+	errSignature = unauthorized("the token's signature is wrong")
+	errNoKey     = unauthorized("the token's algorithm (alg) fits no known key")
 	errAlgorithm = unauthorized("the token's algorithm (alg) is not accepted: HS256 needs the shared secret, " +
 		"and RS*, PS*, ES* and EdDSA need a JWKS")
 )
@@ -44,7 +48,7 @@ func NewVerifier(ctx context.Context, cfg Config) (*Verifier, error) {
 	if cfg.Secret == "" && cfg.JWKSURL == "" {
 		return nil, errors.New("FLASHGATE_JWT_SECRET or FLASHGATE_JWKS_URL is required")
 	}
-	v := &Verifier{parser: jwt.NewParser(jwt.WithoutClaimsValidation()), issuer: cfg.Issuer, audience: cfg.Audience}
+	v := &Verifier{parser: jwt.NewParser(), issuer: cfg.Issuer, audience: cfg.Audience}
 	if cfg.Secret != "" {
 		if err := checkSecret(cfg.Secret); err != nil {
 			return nil, err
@@ -70,22 +74,81 @@ func (v *Verifier) Verify(ctx context.Context, token string) (domain.Buyer, erro
 	if len(token) > maxTokenBytes {
 		return domain.Buyer{}, unauthorized("the token is longer than 16 KiB")
 	}
-	claims := jwt.MapClaims{}
-	parsed, err := v.parser.ParseWithClaims(token, claims, v.keyFor)
-	if err != nil && v.keys != nil && parsed != nil && usesPublicKey(parsed.Method) && !errors.Is(err, jwt.ErrTokenMalformed) {
+	// Anyone can send a token, so nothing costly is read of one until its signature is known to be right.
+	signed, err := v.split(token)
+	if err != nil {
+		return domain.Buyer{}, errMalformed
+	}
+	if err = v.checkSignature(signed); err != nil && v.keys != nil && usesPublicKey(signed.Method) {
 		// A bad signature counts too: some issuers rotate without key ids, or reuse one.
 		v.keys.refresh(ctx)
-		_, err = v.parser.ParseWithClaims(token, claims, v.keyFor)
+		err = v.checkSignature(signed)
 	}
 	if err != nil {
-		return domain.Buyer{}, explain(err)
+		return domain.Buyer{}, err
+	}
+	var claims jwt.MapClaims
+	if _, encoded, _ := strings.Cut(signed.Raw, "."); v.decode(encoded, &claims) != nil {
+		return domain.Buyer{}, errMalformed
 	}
 	return v.buyerOf(claims)
+}
+
+// split reads the algorithm, the key's id and the signature. Raw is the part that is signed.
+func (v *Verifier) split(token string) (*jwt.Token, error) {
+	parts := strings.SplitN(token, ".", 4)
+	if len(parts) != 3 {
+		return nil, errMalformed
+	}
+	var header struct {
+		Alg string `json:"alg"`
+		Kid string `json:"kid"`
+	}
+	if err := v.decode(parts[0], &header); err != nil {
+		return nil, err
+	}
+	signed := &jwt.Token{Raw: token[:len(token)-len(parts[2])-1], Method: jwt.GetSigningMethod(header.Alg), Header: map[string]any{"alg": header.Alg}}
+	if header.Kid != "" {
+		signed.Header["kid"] = header.Kid
+	}
+	var err error
+	signed.Signature, err = v.parser.DecodeSegment(parts[2])
+	return signed, err
+}
+
+func (v *Verifier) decode(segment string, target any) error {
+	text, err := v.parser.DecodeSegment(segment)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, target)
+}
+
+// checkSignature uses words of its own, because the library's can quote the token.
+func (v *Verifier) checkSignature(signed *jwt.Token) error {
+	key, err := v.keyFor(signed)
+	if refusal, ok := errors.AsType[*domain.Error](err); ok {
+		return refusal
+	} else if err != nil {
+		return errNoKey
+	}
+	candidates, isSet := key.(jwt.VerificationKeySet)
+	if !isSet {
+		candidates.Keys = []jwt.VerificationKey{key}
+	}
+	for _, key := range candidates.Keys {
+		if signed.Method.Verify(signed.Raw, signed.Signature, key) == nil {
+			return nil
+		}
+	}
+	return errSignature
 }
 
 // keyFor pins each algorithm to its kind of key, so that a public key is never taken for a shared secret.
 func (v *Verifier) keyFor(token *jwt.Token) (any, error) {
 	switch {
+	case token.Method == nil:
+		return nil, errNoKey
 	case token.Method == jwt.SigningMethodHS256 && v.secret != nil:
 		return v.secret, nil
 	case usesPublicKey(token.Method) && v.keys != nil:
@@ -100,20 +163,6 @@ func usesPublicKey(method jwt.SigningMethod) bool {
 		return true
 	}
 	return false
-}
-
-// explain uses words of its own, because the library's can quote the token.
-func explain(err error) error {
-	if refusal, ok := errors.AsType[*domain.Error](err); ok {
-		return refusal
-	}
-	switch {
-	case errors.Is(err, jwt.ErrTokenMalformed):
-		return unauthorized("the token is not a well-formed JWT")
-	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
-		return unauthorized("the token's signature is wrong")
-	}
-	return unauthorized("the token's algorithm (alg) fits no known key")
 }
 
 func (v *Verifier) buyerOf(claims jwt.MapClaims) (domain.Buyer, error) {

@@ -55,6 +55,11 @@ func WriteJSON(w http.ResponseWriter, status int, body any) {
 		WriteError(w, err)
 		return
 	}
+	WriteEncoded(w, status, encoded)
+}
+
+// WriteEncoded is WriteJSON for a body that is JSON already.
+func WriteEncoded(w http.ResponseWriter, status int, encoded []byte) {
 	header := w.Header()
 	header.Set("Content-Type", "application/json")
 	header.Set("Cache-Control", "no-store")
