@@ -3,7 +3,7 @@ package sale
 import (
 	"context"
 	"fmt"
-	"maps"
+	"hash/maphash"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +71,7 @@ func (i *inspector) Inspect(ctx context.Context, saleID string, each func(*domai
 		return nil, errNotReady
 	}
 
-	sums := recount{counters: map[string]int64{}, users: map[string]*userSummary{}, summaries: map[string]string{}}
+	sums := recount{counters: map[string]int64{}, unbalanced: map[string]uint64{}}
 	if err := i.scanBuyers(ctx, saleID, m, &sums, each); err != nil {
 		return nil, err
 	}
@@ -93,26 +93,26 @@ func (i *inspector) Inspect(ctx context.Context, saleID string, each func(*domai
 }
 
 func (i *inspector) scanBuyers(ctx context.Context, saleID string, m *Mirror, sums *recount, each func(*domain.Order)) error {
-	seen := map[string]bool{}
+	seen := map[uint64]bool{}
 	for cursor := uint64(0); ; {
 		flat, next, err := i.server.client.HScan(ctx, i.server.key(saleID, "buyers"), cursor, "", 1000).Result()
 		if err := i.server.checked(err); err != nil {
 			return err
 		}
 		for pair := range slices.Chunk(flat, 2) {
-			field, value := pair[0], pair[1]
+			field, value, fieldHash := pair[0], pair[1], maphash.String(hashSeed, pair[0])
 			switch userID, key, isOrder := strings.Cut(field, "\n"); {
-			case seen[field]:
+			case seen[fieldHash]:
 				// A scan may return a field twice.
 			case !isOrder:
-				sums.summaries[userID] = value
+				sums.subtractSummary(userID, value)
 			default:
 				if order := m.readRecord(saleID, userID, key, value); order != nil {
 					sums.add(order, value[0])
 					each(order)
 				}
 			}
-			seen[field] = true
+			seen[fieldHash] = true
 		}
 		if cursor = next; next == 0 {
 			return nil
@@ -144,68 +144,6 @@ func (i *inspector) scanStream(ctx context.Context, saleID string, m *Mirror) er
 				m.InStream[order.ID] = true
 			}
 			after = entry.Cursor
-		}
-	}
-}
-
-// recount sums the records into what the counters and the users' summaries should be.
-type recount struct {
-	counters  map[string]int64
-	users     map[string]*userSummary
-	summaries map[string]string
-}
-
-type userSummary struct {
-	counts domain.Counts
-	keys   []string
-}
-
-func (c *recount) add(order *domain.Order, class byte) {
-	// An order at version 1 has no pay_by yet, so only its class says whether it awaits payment.
-	asCounted := *order
-	asCounted.PayBy = classes[class].PayBy
-	variant, counts := variantWord(order.VariantID), asCounted.Counts()
-	user := c.users[order.UserID]
-	if user == nil {
-		user = &userSummary{}
-		c.users[order.UserID] = user
-	}
-	user.counts, user.keys = user.counts.Plus(counts), append(user.keys, order.Key)
-	waiters := min(counts.Waiting, 1)
-	c.counters["held:"+variant] += counts.Held
-	c.counters["unpaid"] += counts.Unpaid
-	c.counters["sold"] += counts.Held - counts.Unpaid
-	c.counters["waiting"] += waiters
-	if order.Version == 1 {
-		c.counters["backlog"]++
-		c.counters["reserved:"+variant] += counts.Held
-		c.counters["unstored:"+variant] += waiters
-	}
-}
-
-func (c *recount) compare(m *Mirror) {
-	names := []string{"unpaid", "sold", "waiting", "backlog"}
-	for variant := range strings.FieldsSeq(m.fields["variants"]) {
-		names = append(names, "held:"+variant, "reserved:"+variant, "unstored:"+variant)
-	}
-	for _, name := range names {
-		if m.number(name) != c.counters[name] {
-			m.Faults = append(m.Faults, fmt.Sprintf("the counter %s is %d, and the orders add up to %d", name, m.number(name), c.counters[name]))
-		}
-	}
-	for userID := range c.summaries {
-		if c.users[userID] == nil {
-			c.users[userID] = &userSummary{}
-		}
-	}
-	for _, userID := range slices.Sorted(maps.Keys(c.users)) {
-		user, w := c.users[userID], words{rest: c.summaries[userID]}
-		units, orders, keys := w.number(), w.number(), strings.Fields(w.rest)
-		slices.Sort(keys)
-		slices.Sort(user.keys)
-		if units != user.counts.Units() || orders != user.counts.Orders || !slices.Equal(keys, user.keys) {
-			m.Faults = append(m.Faults, fmt.Sprintf("user %q is counted with %d units in %d orders, and has %d in %d",
-				userID, units, orders, user.counts.Units(), user.counts.Orders))
 		}
 	}
 }

@@ -4,10 +4,9 @@ package audit
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
+	"maps"
+	"strings"
 	"time"
-
-	"github.com/segmentio/encoding/json"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/persistence"
@@ -45,35 +44,15 @@ type Violation struct {
 	Message string `json:"message"`
 }
 
-// copyOf is as much of an order as comparing needs, so that a million of them fit in memory.
-type copyOf struct {
-	id, userID, variantID string
-	version, held         int64
-	waiting               bool
-	createdAt             domain.Time
-	digest                uint64
-}
-
-var digestSeed = maphash.MakeSeed()
-
-func shrink(order *domain.Order) copyOf {
-	encoded, _ := json.Marshal(order) // An order has nothing that could fail to encode.
-	return copyOf{
-		id: order.ID, userID: order.UserID, variantID: order.VariantID, version: order.Version, held: order.HeldUnits(),
-		waiting: order.Status == domain.Waiting, createdAt: order.CreatedAt, digest: maphash.Bytes(digestSeed, encoded),
-	}
-}
-
-// userKey is what makes a purchase one purchase.
-type userKey struct{ userID, key string }
-
 type audit struct {
 	Report
 	books *persistence.Books
 	// mirror is nil for a sale that Redis no longer keeps.
 	mirror  *sale.Mirror
-	inRedis map[userKey]copyOf
-	history history
+	inRedis map[fingerprint]redisCopy
+	// provisional has the orders at version 1, by their keys. The stream's limit bounds them.
+	provisional map[fingerprint]provisionalOrder
+	history     history
 }
 
 func (a *audit) violate(promise int, format string, args ...any) {
@@ -85,7 +64,7 @@ func (a *audit) violate(promise int, format string, args ...any) {
 // Run audits one sale. Redis is read before the database, so all that Redis calls committed must be in the snapshot,
 // and its counters are held against the history at the very event that it had reached.
 func Run(ctx context.Context, store *persistence.Store, redis *sale.Redis, saleID string) (*Report, error) {
-	a := &audit{inRedis: map[userKey]copyOf{}}
+	a := &audit{inRedis: map[fingerprint]redisCopy{}, provisional: map[fingerprint]provisionalOrder{}}
 	a.Report = Report{SaleID: saleID, Violations: []Violation{}, Counts: map[string]int64{}}
 	kept, err := store.AwaitRedis(ctx, saleID)
 	if domain.IsCode(err, domain.NotFound) {
@@ -93,7 +72,7 @@ func Run(ctx context.Context, store *persistence.Store, redis *sale.Redis, saleI
 	}
 	if kept {
 		catchUpErr := err
-		a.mirror, err = redis.Inspect(ctx, saleID, func(order *domain.Order) { a.inRedis[userKey{order.UserID, order.Key}] = shrink(order) })
+		a.mirror, err = redis.Inspect(ctx, saleID, a.noteInRedis)
 		if err == nil && catchUpErr != nil {
 			// Redis answers now, so only a failure that stays is a fault of the data.
 			_, catchUpErr = store.AwaitRedis(ctx, saleID)
@@ -117,7 +96,9 @@ func Run(ctx context.Context, store *persistence.Store, redis *sale.Redis, saleI
 	if err != nil {
 		return nil, err
 	}
-	a.checkLeftInRedis()
+	if err := a.checkLeftInRedis(ctx, redis); err != nil {
+		return nil, err
+	}
 	if err := a.checkDraw(ctx, store); err != nil {
 		return nil, err
 	}
@@ -126,25 +107,44 @@ func Run(ctx context.Context, store *persistence.Store, redis *sale.Redis, saleI
 	return &a.Report, err
 }
 
+func (a *audit) noteInRedis(order *domain.Order) {
+	a.inRedis[keyOf(order)] = redisCopy{id: uint32(fingerprintOf(order.ID)), version: uint32(order.Version), digest: digestOf(order)}
+	if order.Version == 1 {
+		a.provisional[keyOf(order)] = provisionalOrder{strings.Clone(order.ID), order.CreatedAt}
+	}
+}
+
 // checkLeftInRedis looks at the orders that only Redis has.
-func (a *audit) checkLeftInRedis() {
+func (a *audit) checkLeftInRedis(ctx context.Context, redis *sale.Redis) error {
 	if a.mirror == nil {
-		return
+		return nil
 	}
 	a.Counts["backlog"] = a.mirror.Backlog
 	for _, fault := range a.mirror.Faults {
 		a.violate(noStrandedStock, "in Redis, %s", fault)
 	}
-	for _, order := range a.inRedis {
-		switch {
-		case order.version > 1:
-			a.violate(noLostOrder, "order %s is at version %d in Redis, and not in the database", order.id, order.version)
-		case !a.mirror.InStream[order.id]:
+	for _, order := range a.provisional {
+		if !a.mirror.InStream[order.id] {
 			a.violate(noStrandedStock, "order %s is reserved in Redis, and neither in the stream nor in the database", order.id)
-		case a.books.Now.Sub(order.createdAt) > 2*patience:
+		} else if a.books.Now.Sub(order.createdAt) > 2*patience {
 			a.violate(noStrandedStock, "order %s has waited in the stream since %s", order.id, order.createdAt)
 		}
 	}
+	maps.DeleteFunc(a.inRedis, func(_ fingerprint, order redisCopy) bool { return order.hasRow || order.version == 1 })
+	if len(a.inRedis) == 0 {
+		return nil
+	}
+	// Only their fingerprints were kept, so Redis is read again for their names.
+	_, err := redis.Inspect(ctx, a.SaleID, func(order *domain.Order) {
+		if _, lost := a.inRedis[keyOf(order)]; lost {
+			a.violate(noLostOrder, "order %s is at version %d in Redis, and not in the database", order.ID, order.Version)
+			delete(a.inRedis, keyOf(order))
+		}
+	})
+	if err == nil && len(a.inRedis) > 0 {
+		a.violate(noLostOrder, "%d orders were stored according to Redis, and are not in the database", len(a.inRedis))
+	}
+	return err
 }
 
 func (a *audit) checkDraw(ctx context.Context, store *persistence.Store) error {

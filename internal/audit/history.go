@@ -8,13 +8,11 @@ import (
 
 // history is the sale as its events tell it.
 type history struct {
-	last   int64
-	sale   *domain.Sale
-	orders map[string]copyOf
-	// relayed has each order's version at the event that Redis had reached.
-	relayed       map[string]int64
+	last          int64
+	sale          *domain.Sale
+	orders        map[fingerprint]toldCopy
 	heldByVariant map[string]int64
-	heldByUser    map[string]int64
+	heldByUser    map[fingerprint]int64
 	waiting       int64
 	highestLimit  int64
 	lineHeld      bool
@@ -22,7 +20,7 @@ type history struct {
 
 func (a *audit) replayHistory(ctx context.Context) error {
 	h := &a.history
-	*h = history{orders: map[string]copyOf{}, relayed: map[string]int64{}, heldByVariant: map[string]int64{}, heldByUser: map[string]int64{}}
+	*h = history{orders: map[fingerprint]toldCopy{}, heldByVariant: map[string]int64{}, heldByUser: map[fingerprint]int64{}}
 	err := a.books.EachRun(ctx, func(run *domain.Changes) {
 		if run.First != h.last+1 {
 			a.violate(noLostOrder, "events %d to %d are missing or damaged", h.last+1, run.First-1)
@@ -32,7 +30,7 @@ func (a *audit) replayHistory(ctx context.Context) error {
 			if change.Sale != nil {
 				h.sale, h.highestLimit = change.Sale, max(h.highestLimit, change.Sale.PerUserLimit)
 			} else if change.Order != nil && h.sale != nil {
-				a.replayOrder(shrink(change.Order))
+				a.replayOrder(change.Order)
 			}
 			if a.mirror != nil && h.last == a.mirror.Applied && h.sale != nil {
 				a.checkCounters()
@@ -50,31 +48,50 @@ func (a *audit) replayHistory(ctx context.Context) error {
 }
 
 // replayOrder holds each confirmation against the stock and the limit that were in force at that moment.
-func (a *audit) replayOrder(order copyOf) {
-	h := &a.history
-	before := h.orders[order.id]
-	h.orders[order.id] = order
+func (a *audit) replayOrder(order *domain.Order) {
+	h, id, user := &a.history, fingerprintOf(order.ID), fingerprintOf(order.UserID)
+	before := h.orders[id]
+	now := toldCopy{digest: digestOf(order), held: int32(order.HeldUnits()), relayed: before.relayed, waiting: order.Status == domain.Waiting}
 	if a.mirror != nil && h.last <= a.mirror.Applied {
-		h.relayed[order.id] = order.version
+		now.relayed = uint32(order.Version)
 	}
+	h.orders[id] = now
 	if before.waiting {
 		h.waiting--
 	}
-	if order.waiting {
+	if now.waiting {
 		h.waiting++
 	}
-	taken := order.held - before.held
-	h.heldByVariant[order.variantID] += taken
-	h.heldByUser[order.userID] += taken
+	taken := int64(now.held - before.held)
+	h.heldByVariant[order.VariantID] += taken
+	h.heldByUser[user] += taken
 	if taken <= 0 {
 		return
 	}
-	if variant, _ := h.sale.Variant(order.variantID); h.heldByVariant[order.variantID] > variant.Stock {
-		a.violate(noOversell, "order %s was confirmed as unit %d of %d", order.id, h.heldByVariant[order.variantID], variant.Stock)
+	if variant, _ := h.sale.Variant(order.VariantID); h.heldByVariant[order.VariantID] > variant.Stock {
+		a.violate(noOversell, "order %s was confirmed as unit %d of %d", order.ID, h.heldByVariant[order.VariantID], variant.Stock)
 	}
-	if h.heldByUser[order.userID] > h.sale.PerUserLimit {
-		a.violate(noOversell, "order %s gave user %q %d units, with a limit of %d", order.id, order.userID, h.heldByUser[order.userID], h.sale.PerUserLimit)
+	if h.heldByUser[user] > h.sale.PerUserLimit {
+		a.violate(noOversell, "order %s gave user %q %d units, with a limit of %d", order.ID, order.UserID, h.heldByUser[user], h.sale.PerUserLimit)
 	}
+}
+
+// checkLeftInEvents reads the events again for the names of the orders that have no row.
+func (a *audit) checkLeftInEvents(ctx context.Context) error {
+	if len(a.history.orders) == 0 {
+		return nil
+	}
+	return a.books.EachRun(ctx, func(run *domain.Changes) {
+		for _, change := range run.List {
+			if change.Order == nil {
+				continue
+			}
+			if _, left := a.history.orders[fingerprintOf(change.Order.ID)]; left {
+				a.violate(noLostOrder, "order %s is in the events, and has no row", change.Order.ID)
+				delete(a.history.orders, fingerprintOf(change.Order.ID))
+			}
+		}
+	})
 }
 
 // checkCounters runs when the replay has reached the event that Redis had.

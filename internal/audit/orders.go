@@ -8,28 +8,27 @@ import (
 
 // totals is what the order rows add up to.
 type totals struct {
-	heldByVariant, heldByUser map[string]int64
-	smallestWaiter            map[string]int64
-	keys                      map[userKey]string
+	heldByVariant, smallestWaiter map[string]int64
 }
 
 func (a *audit) checkOrders(ctx context.Context) error {
-	t := totals{map[string]int64{}, map[string]int64{}, map[string]int64{}, map[userKey]string{}}
+	t := totals{map[string]int64{}, map[string]int64{}}
+	// The rows are counted afresh, in the room that the replay has finished with.
+	heldByUser, limit := a.history.heldByUser, max(a.history.highestLimit, a.books.Sale.PerUserLimit)
+	clear(heldByUser)
 	err := a.books.EachOrder(ctx, func(order *domain.Order, expiresAt domain.Time) {
 		a.Counts["order_count"]++
 		a.Counts[string(order.Status)+"_count"]++
 		t.heldByVariant[order.VariantID] += order.HeldUnits()
-		t.heldByUser[order.UserID] += order.HeldUnits()
+		if user := fingerprintOf(order.UserID); order.HeldUnits() > 0 {
+			if heldByUser[user] += order.HeldUnits(); heldByUser[user] > limit {
+				a.violate(noOversell, "user %q holds %d units, and the limit was never above %d", order.UserID, heldByUser[user], limit)
+			}
+		}
 		if smallest, waits := t.smallestWaiter[order.VariantID]; order.Status == domain.Waiting && (!waits || order.Quantity < smallest) {
 			t.smallestWaiter[order.VariantID] = order.Quantity
 		}
-		key := userKey{order.UserID, order.Key}
-		if other, used := t.keys[key]; used {
-			a.violate(noDoubleOrder, "orders %s and %s have the same user and key", other, order.ID)
-		}
-		t.keys[key] = order.ID
-
-		a.checkCopies(order, key)
+		a.checkCopies(order)
 		a.checkMoney(order)
 		// Expiry may wait a little for a provider's word.
 		onTime := expiresAt >= a.books.Now.Add(-patience) && expiresAt <= max(order.PayBy, a.books.Now).Add(patience)
@@ -37,36 +36,37 @@ func (a *audit) checkOrders(ctx context.Context) error {
 			a.violate(noStrandedStock, "order %s had to be paid by %s, and is not being expired", order.ID, order.PayBy)
 		}
 	})
-	for id := range a.history.orders {
-		a.violate(noLostOrder, "order %s is in the events, and has no row", id)
+	if err != nil {
+		return err
 	}
 	a.checkStock(t)
-	return err
+	return a.checkLeftInEvents(ctx)
 }
 
 // checkCopies holds a row against its last event and against Redis, and ticks both off.
-func (a *audit) checkCopies(order *domain.Order, key userKey) {
-	row := shrink(order)
-	told, known := a.history.orders[order.ID]
+func (a *audit) checkCopies(order *domain.Order) {
+	id, key, version, digest := fingerprintOf(order.ID), keyOf(order), uint32(order.Version), digestOf(order)
+	told, known := a.history.orders[id]
 	if !known {
 		a.violate(noLostOrder, "order %s has a row, and no event", order.ID)
-	} else if told.digest != row.digest {
+	} else if told.digest != digest {
 		a.violate(noLostOrder, "order %s is %s at version %d, which is not what its last event says", order.ID, order.Status, order.Version)
 	}
-	delete(a.history.orders, order.ID)
+	delete(a.history.orders, id)
 
-	live, present := a.inRedis[key]
-	relayed := a.history.relayed[order.ID]
-	switch {
-	case !present && relayed > 0:
+	switch live := a.inRedis[key]; {
+	case live.hasRow:
+		a.violate(noDoubleOrder, "order %s has the same user and key as an earlier one", order.ID)
+	case live.version == 0 && told.relayed > 0:
 		a.violate(noDoubleOrder, "Redis has lost the key of order %s, and would take it for a new purchase", order.ID)
-	case !present:
-	case live.id != order.ID && (live.version > 1 || relayed > 0):
-		a.violate(noDoubleOrder, "the key of order %s belongs to order %s in Redis", order.ID, live.id)
-	case live.version > row.version, live.version < relayed, live.version == row.version && live.digest != row.digest:
-		a.violate(noLostOrder, "order %s differs between Redis (version %d) and the database (version %d)", order.ID, live.version, row.version)
+	case live.version == 0:
+	case live.id != uint32(id) && (live.version > 1 || told.relayed > 0):
+		a.violate(noDoubleOrder, "the key of order %s belongs to another order in Redis", order.ID)
+	case live.version > version, live.version < told.relayed, live.version == version && live.digest != digest:
+		a.violate(noLostOrder, "order %s differs between Redis (version %d) and the database (version %d)", order.ID, live.version, version)
 	}
-	delete(a.inRedis, key)
+	a.inRedis[key] = redisCopy{hasRow: true}
+	delete(a.provisional, key)
 }
 
 func (a *audit) checkMoney(order *domain.Order) {
@@ -122,11 +122,6 @@ func (a *audit) checkStock(t totals) {
 	for variantID, held := range t.heldByVariant {
 		if held > 0 {
 			a.violate(noOversell, "orders hold %d units of variant %q, which the sale does not have", held, variantID)
-		}
-	}
-	for userID, held := range t.heldByUser {
-		if limit := max(a.history.highestLimit, sale.PerUserLimit); held > limit {
-			a.violate(noOversell, "user %q holds %d units, and the limit was never above %d", userID, held, limit)
 		}
 	}
 }

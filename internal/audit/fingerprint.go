@@ -1,0 +1,49 @@
+package audit
+
+import (
+	"hash/maphash"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// fingerprint stands for an id, so that an order takes a few words of memory. Among a million orders, two share one
+// less than once in ten million audits.
+type fingerprint uint64
+
+var seed = maphash.MakeSeed()
+
+func fingerprintOf(id string) fingerprint { return fingerprint(maphash.String(seed, id)) }
+
+// keyOf is what makes a purchase one purchase.
+func keyOf(order *domain.Order) fingerprint {
+	return fingerprint(maphash.Comparable(seed, [2]string{order.UserID, order.Key}))
+}
+
+// digestOf differs between two copies of an order that differ in anything.
+func digestOf(order *domain.Order) uint32 {
+	encoded, _ := json.Marshal(order) // An order has nothing that could fail to encode.
+	return uint32(maphash.Bytes(seed, encoded))
+}
+
+// redisCopy is what Redis has under a key. Its version is 0 if that is nothing.
+type redisCopy struct {
+	id, version, digest uint32
+	// hasRow says that the database has an order with this key.
+	hasRow bool
+}
+
+type provisionalOrder struct {
+	id        string
+	createdAt domain.Time
+}
+
+// toldCopy is an order as its last event tells it.
+type toldCopy struct {
+	digest uint32
+	held   int32
+	// relayed is its version at the event that Redis had reached.
+	relayed uint32
+	waiting bool
+}

@@ -1,0 +1,72 @@
+package sale
+
+import (
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// recount sums the records into what the counters and the users' summaries should be.
+type recount struct {
+	counters map[string]int64
+	// unbalanced has, for each user, a checksum of their records less that of their summary. The two cancel out if
+	// they agree, and the user then takes no more memory.
+	unbalanced map[string]uint64
+}
+
+func checksum(units, orders int64, keys ...string) uint64 {
+	sum := uint64(units)*maphash.String(hashSeed, " units") + uint64(orders)*maphash.String(hashSeed, " orders")
+	for _, key := range keys {
+		sum += maphash.String(hashSeed, key)
+	}
+	return sum
+}
+
+func (c *recount) balance(userID string, by uint64) {
+	if c.unbalanced[userID] += by; c.unbalanced[userID] == 0 {
+		delete(c.unbalanced, userID)
+	}
+}
+
+func (c *recount) subtractSummary(userID, summary string) {
+	w := words{rest: summary}
+	units, orders := w.number(), w.number()
+	c.balance(userID, -checksum(units, orders, strings.Fields(w.rest)...))
+}
+
+func (c *recount) add(order *domain.Order, class byte) {
+	// An order at version 1 has no pay_by yet, so only its class says whether it awaits payment.
+	asCounted := *order
+	asCounted.PayBy = classes[class].PayBy
+	variant, counts := variantWord(order.VariantID), asCounted.Counts()
+	c.balance(order.UserID, checksum(counts.Units(), counts.Orders, order.Key))
+	waiters := min(counts.Waiting, 1)
+	c.counters["held:"+variant] += counts.Held
+	c.counters["unpaid"] += counts.Unpaid
+	c.counters["sold"] += counts.Held - counts.Unpaid
+	c.counters["waiting"] += waiters
+	if order.Version == 1 {
+		c.counters["backlog"]++
+		c.counters["reserved:"+variant] += counts.Held
+		c.counters["unstored:"+variant] += waiters
+	}
+}
+
+func (c *recount) compare(m *Mirror) {
+	names := []string{"unpaid", "sold", "waiting", "backlog"}
+	for variant := range strings.FieldsSeq(m.fields["variants"]) {
+		names = append(names, "held:"+variant, "reserved:"+variant, "unstored:"+variant)
+	}
+	for _, name := range names {
+		if m.number(name) != c.counters[name] {
+			m.Faults = append(m.Faults, fmt.Sprintf("the counter %s is %d, and the orders add up to %d", name, m.number(name), c.counters[name]))
+		}
+	}
+	for _, userID := range slices.Sorted(maps.Keys(c.unbalanced)) {
+		m.Faults = append(m.Faults, fmt.Sprintf("user %q is counted with other units, orders or keys than their records add up to", userID))
+	}
+}
