@@ -128,7 +128,7 @@ func (h *Hub) Bought(c *Client, saleID string) {
 		h.mu.Unlock()
 		i = c.indexOf(saleID)
 	}
-	c.interests[i].room.purchases.Add(1)
+	c.interests[i].room.rush.count()
 	if w := c.interests[i].watch; w != c.buyingIn.Load() {
 		c.buyingIn.Store(w)
 	}

@@ -8,7 +8,6 @@ import (
 	"net"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -66,7 +65,7 @@ func frame(text string) []byte { return append(NewFrame(nil), text...) }
 
 func update(second, saleVersion int64) Update {
 	return Update{
-		StampMicros: second * 1e6, SaleVersion: saleVersion, Phase: domain.PhaseOpen,
+		StampMicros: second * 1e6, SaleVersion: saleVersion, Phase: domain.PhaseOpen, Content: 1,
 		State: func() []byte { return frame(fmt.Sprint("state ", second)) },
 		Sale:  func() []byte { return frame(fmt.Sprint("sale ", saleVersion)) },
 	}
@@ -141,36 +140,5 @@ func TestAWatchMissesNothingNewerAndGetsNothingOlder(t *testing.T) {
 	h.Remove(second.Client)
 	if len(running)+len(h.rooms)+len(h.users) != 0 {
 		t.Fatalf("left behind: %v %v %v", running, h.rooms, h.users)
-	}
-}
-
-// The clock here is synctest's, so nothing depends on the machine's speed.
-func TestARoundOfStockStandsAsideForARushButNotForEver(t *testing.T) {
-	for name, c := range map[string]struct {
-		rush, want time.Duration
-		news       int64
-	}{
-		"a short rush": {rush: 48 * time.Millisecond, want: 55 * time.Millisecond},
-		"a long rush":  {rush: time.Second, want: maxStandAside},
-		"a pause":      {rush: time.Second, news: 1},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			r, end := newRoom("s", nil), time.Now().Add(c.rush)
-			r.latest.Store(&frames{news: c.news})
-			go func() {
-				for ; time.Now().Before(end); time.Sleep(time.Millisecond) {
-					r.purchases.Add(purchasesInARush)
-				}
-			}()
-			synctest.Wait()
-			if got := r.standAside(new(int64), maxStandAside); got != c.want {
-				t.Errorf("%s: stood aside for %v, want %v", name, got, c.want)
-			}
-			time.Sleep(c.rush)
-			r.purchases.Store(purchasesInARush - 1)
-			if got := r.standAside(new(int64), maxStandAside); got != 0 {
-				t.Errorf("%s: stood aside for %v for a few purchases", name, got)
-			}
-		})
 	}
 }

@@ -22,8 +22,6 @@ const (
 	watchesPerSender = 2000
 	// In a rush, replies go first: a large round stands aside, but only for so long.
 	writesBetweenLooks = 256
-	purchasesInARush   = 16
-	standAsideFor      = 5 * time.Millisecond
 	maxStandAside      = 300 * time.Millisecond
 )
 
@@ -57,8 +55,8 @@ type room struct {
 	interested int
 	latest     atomic.Pointer[frames]
 	// urgent has the time of a new phase or an edit that no round has begun to send.
-	urgent    chan time.Time
-	purchases atomic.Int64
+	urgent chan time.Time
+	rush   rush
 
 	mu          sync.Mutex
 	watches     []*watch
@@ -69,7 +67,7 @@ type room struct {
 }
 
 func newRoom(saleID string, m *metrics.Metrics) *room {
-	return &room{saleID: saleID, metrics: m, urgent: make(chan time.Time, 1)}
+	return &room{saleID: saleID, metrics: m, urgent: make(chan time.Time, 1), rush: rush{origin: time.Now()}}
 }
 
 // add also sends what has come since the watcher's reply was read.
@@ -191,10 +189,10 @@ func (r *room) round(watches []*watch, yieldUntil time.Time) time.Duration {
 
 // sendTo starts somewhere else each time, so that nobody is always the first to hear.
 func (r *room) sendTo(watches []*watch, yieldUntil time.Time) (stoodAside time.Duration) {
-	first, purchases := rand.IntN(len(watches)), r.purchases.Load()
+	first := rand.IntN(len(watches))
 	for i := range watches {
 		if i%writesBetweenLooks == writesBetweenLooks-1 {
-			stoodAside += r.standAside(&purchases, yieldUntil)
+			stoodAside += r.standAside(yieldUntil)
 		}
 		// A long round picks up a newer state on its way.
 		watches[(first+i)%len(watches)].offer(r.latest.Load())
@@ -203,16 +201,15 @@ func (r *room) sendTo(watches []*watch, yieldUntil time.Time) (stoodAside time.D
 }
 
 // standAside waits while purchases pour in, since their replies will carry the state. It does not hold up an opening
-// that has come meanwhile. counted is the number of purchases at the last look.
-func (r *room) standAside(counted *int64, until time.Time) time.Duration {
+// that has come meanwhile.
+func (r *room) standAside(until time.Time) time.Duration {
 	start := time.Now()
-	for time.Now().Before(until) && r.latest.Load().openings == r.sentOpenings {
-		before := *counted
-		if *counted = r.purchases.Load(); *counted-before < purchasesInARush {
+	for r.latest.Load().openings == r.sentOpenings {
+		wait := min(r.rush.lastsAtLeast(), time.Until(until))
+		if wait <= 0 {
 			break
 		}
-		// This measures a rate, so there is no signal to wait for.
-		time.Sleep(standAsideFor)
+		time.Sleep(wait)
 	}
 	return time.Since(start)
 }

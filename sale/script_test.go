@@ -18,6 +18,7 @@ type lab struct {
 	sale     domain.Sale
 	sentinel Cursor
 	applied  int64
+	newNode  func() *Redis
 }
 
 func (l *lab) check(err error) {
@@ -38,7 +39,8 @@ func startLab(t *testing.T) *lab {
 	t.Cleanup(func() { _ = conn.Close() })
 	_, err = conn.Reach(t.Context())
 	l.check(err)
-	l.Redis = New(conn, "test", metrics.New(), slog.New(slog.DiscardHandler))
+	l.newNode = func() *Redis { return New(conn, "test", metrics.New(), slog.New(slog.DiscardHandler)) }
+	l.Redis = l.newNode()
 	l.check(l.Start(t.Context(), "s", &Stream{}, 1, 1, l.sentinel))
 	l.edit(func(*domain.Sale) {})
 	return l

@@ -61,14 +61,19 @@ func TestTheNodesBucketRefusesWithUnavailable(t *testing.T) {
 	shop.awaitRemaining("s", 9)
 }
 
-func TestAFullNodeClosesWith1013AndMakesRoomAgain(t *testing.T) {
+func TestAFullNodeClosesAnAnonymousSocketForANewcomerAndNeverABuyer(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, withSettings(func(s *app.Settings) { s.MaxConnections = 2 }))
-	first := shop.raw("")
-	shop.raw("")
+	shop.openSale("s", nil)
+	ann, idle := shop.connect(0, "ann"), shop.raw("")
+	bo := shop.connect(0, "bo")
+	equal(t, "the idle socket's close code", idle.closeCode(), websocket.CloseTryAgainLater)
+	bo.get(domain.Confirmed, "s", "k")
+
 	third, _ := shop.dialRaw(websocket.DefaultDialer, shop.nodes[0].Buyers, nil)
-	equal(t, "close code", third.closeCode(), websocket.CloseTryAgainLater)
-	noError(t, first.Close())
+	equal(t, "the close code among buyers", third.closeCode(), websocket.CloseTryAgainLater)
+	ann.get(domain.Confirmed, "s", "k")
+	ann.Close()
 	shop.eventually("the node has noticed", func() bool { return shop.metric(0, "connections") == 1 })
 	shop.raw("")
 }
