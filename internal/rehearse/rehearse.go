@@ -23,6 +23,9 @@ const (
 	// spareTime is how long the sale and the tokens outlast the play. A rehearsal that is killed ends by itself then.
 	spareTime  = time.Hour
 	endTimeout = 15 * time.Second
+	// The countdown leaves time to tell every buyer of it.
+	minCountdown      = time.Second
+	countdownPerBuyer = 100 * time.Microsecond
 )
 
 // Rehearsal is one run. Admin, Tokens and Progress are required.
@@ -42,7 +45,7 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 	report := r.newReport("rehearsal-" + strings.ToLower(domain.NewID()))
 	path := adminclient.SalePath(report.SaleID)
 	var tally *crowd.Tally
-	err = r.Admin.Call(ctx, http.MethodPut, path, r.sale(), nil)
+	err = r.Admin.Call(ctx, http.MethodPut, path, r.sale(domain.Now().Add(spareTime/2)), nil)
 	created := err == nil
 	if created {
 		fmt.Fprintf(r.Progress, "created %s with %d units\n", report.SaleID, r.Stock)
@@ -78,14 +81,30 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 
 func (r *Rehearsal) lifetime() time.Duration { return r.Duration + r.Timeout + spareTime }
 
-func (r *Rehearsal) sale() map[string]any {
-	now := domain.Now()
+func (r *Rehearsal) sale(startsAt domain.Time) map[string]any {
 	return map[string]any{
 		"title": "Rehearsal", "rehearsal": true, "price": 100, "currency": "USD", "pay_within_ms": 0,
 		"stock": r.Stock, "per_user_limit": (r.purchases() + r.Buyers - 1) / r.Buyers,
-		// Well in the past, because this machine's clock may be ahead of the store's.
-		"starts_at": now.Add(-spareTime), "ends_at": now.Add(r.lifetime()),
+		"starts_at": startsAt, "ends_at": startsAt.Add(r.lifetime()),
 	}
+}
+
+// countDown moves the start to a moment from now, and returns when the sale opens by the buyers' own clock.
+func (r *Rehearsal) countDown(ctx context.Context, buyers *crowd.Crowd, saleID string) (time.Time, error) {
+	countdown := minCountdown + time.Duration(r.Buyers)*countdownPerBuyer
+	var moved domain.Sale
+	err := r.Admin.Call(ctx, http.MethodPut, adminclient.SalePath(saleID), r.sale(domain.TimeOf(buyers.Now().Add(countdown))), &moved)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("set the start: %w", err)
+	}
+	fmt.Fprintf(r.Progress, "opening in %s\n", showMS(milliseconds(countdown)))
+	ctx, cancel := context.WithTimeout(ctx, countdown+r.Timeout)
+	defer cancel()
+	opening, err := buyers.Opening(ctx, moved.Version)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("no buyer was told of the start: %w", err)
+	}
+	return opening, nil
 }
 
 func (r *Rehearsal) play(ctx context.Context, sockets []string, report *Report) (*crowd.Tally, error) {
@@ -110,11 +129,15 @@ func (r *Rehearsal) play(ctx context.Context, sockets []string, report *Report) 
 	report.ConnectMS = milliseconds(time.Since(start))
 	fmt.Fprintf(r.Progress, "connected %d buyers in %s\n", r.Buyers, showMS(report.ConnectMS))
 
+	opening, err := r.countDown(ctx, buyers, report.SaleID)
+	if err != nil {
+		return nil, err
+	}
 	defer r.showProgress(func() string {
 		sent, answered, confirmed := buyers.Progress()
 		return fmt.Sprintf("sent %d of %d, answered %d, confirmed %d", sent, r.purchases(), answered, confirmed)
 	})()
-	plan := crowd.Plan{Sales: []string{report.SaleID}, Patience: r.Timeout}
+	plan := crowd.Plan{Sales: []string{report.SaleID}, Start: opening, Patience: r.Timeout}
 	var tally *crowd.Tally
 	if r.Rate > 0 {
 		tally = buyers.Steady(ctx, plan, r.Rate, r.purchases())

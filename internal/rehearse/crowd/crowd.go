@@ -46,6 +46,7 @@ type Crowd struct {
 	joined  atomic.Int64
 	closed  atomic.Bool
 	readers sync.WaitGroup
+	clock   clock
 
 	mu sync.Mutex
 	// purchases numbers them across plays, so that no key comes twice.
@@ -56,9 +57,10 @@ type Crowd struct {
 }
 
 type buyer struct {
-	writing sync.Mutex
-	ws      *websocket.Conn
-	frame   []byte
+	writing  sync.Mutex
+	ws       *websocket.Conn
+	frame    []byte
+	received atomic.Int64
 
 	// The crowd's lock guards these.
 	pending []purchase
@@ -101,6 +103,14 @@ func (c *Crowd) Dropped() (count int, first error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.dropped, c.firstDrop
+}
+
+// Received counts the bytes of the WebSocket frames that buyers have had since they joined.
+func (c *Crowd) Received() (total int64) {
+	for i := range c.buyers {
+		total += c.buyers[i].received.Load()
+	}
+	return total
 }
 
 var writeBuffers sync.Pool
@@ -170,6 +180,7 @@ func (c *Crowd) greet(ws *websocket.Conn, frames [][]byte) error {
 		if err := read(ws, &message); err != nil {
 			return err
 		}
+		c.clock.hear(message.Bytes())
 		replies, err := c.config.Replies(message.Bytes())
 		if err != nil {
 			return err
@@ -196,7 +207,12 @@ func (c *Crowd) listen(i int) {
 			c.drop(b, err)
 			return
 		}
-		if !c.hear(b, message.Bytes()) && c.config.OnPush != nil {
+		b.received.Add(frameBytes(message.Len()))
+		if c.hear(b, message.Bytes()) {
+			continue
+		}
+		c.clock.hear(message.Bytes())
+		if c.config.OnPush != nil {
 			c.config.OnPush(i, message.Bytes())
 		}
 	}

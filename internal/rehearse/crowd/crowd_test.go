@@ -116,3 +116,20 @@ func TestSystemLimitsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestFreshestStateSetsTheCountdown(t *testing.T) {
+	t.Parallel()
+	c := New(Config{})
+	for _, state := range []string{
+		`{"sale_version":1,"phase":"upcoming","now":"2001-01-01T12:00:00.000Z","countdown_ms":3600000}`,
+		`{"sale_version":1,"phase":"upcoming","now":"2001-01-01T12:10:00.000Z","countdown_ms":3000000}`,
+		// The start has moved to 12:11, and this state took five minutes to arrive.
+		`{"sale_version":2,"phase":"upcoming","now":"2001-01-01T12:05:00.000Z","countdown_ms":360000}`,
+	} {
+		c.clock.hear([]byte(state))
+	}
+	opening, err := c.Opening(t.Context(), 2)
+	if left := time.Until(opening); err != nil || left > time.Minute || left < 50*time.Second {
+		t.Errorf("the sale opens in %v, want a minute: %v", left, err)
+	}
+}

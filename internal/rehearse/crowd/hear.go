@@ -32,7 +32,11 @@ func (c *Crowd) hear(b *buyer, message []byte) (isReply bool) {
 
 	c.mu.Lock()
 	p := c.play
-	at := slices.IndexFunc(b.pending, func(p purchase) bool { return p.number == number })
+	// From the newest, because under overload the doubtful ones pile up.
+	at := len(b.pending) - 1
+	for at >= 0 && b.pending[at].number != number {
+		at--
+	}
 	if at < 0 {
 		c.mu.Unlock()
 		return isReply

@@ -13,6 +13,8 @@ import (
 type Plan struct {
 	// Sales are shared out among the buyers: buyer i buys in Sales[i % len(Sales)].
 	Sales []string
+	// Start is when the first purchase is due, such as the Opening. The zero time means at once.
+	Start time.Time
 	// Patience is how long to wait after the last purchase was due. Then the crowd is closed.
 	Patience time.Duration
 	// Until, once closed, ends a steady play early. What has been sent is still waited for.
@@ -42,6 +44,11 @@ func (c *Crowd) Steady(ctx context.Context, plan Plan, rate float64, count int) 
 		timer := time.NewTimer(0)
 		defer timer.Stop()
 		for n := 0; n < count && ctx.Err() == nil; n++ {
+			select {
+			case <-plan.Until:
+				return
+			default:
+			}
 			if wait := dueOf(n) - time.Since(p.start); wait > 0 {
 				timer.Reset(wait)
 				select {
@@ -104,15 +111,22 @@ func (p *play) release() {
 func (c *Crowd) run(ctx context.Context, plan Plan, duration time.Duration, send func(context.Context, *play)) *Tally {
 	p := &play{sales: plan.Sales, outcomes: counter{}, settled: counter{}, open: 1, finished: make(chan struct{})}
 	p.Answer, p.Confirm, p.Late, p.Timeline.Step = newLatencies(), newLatencies(), newLatencies(), time.Millisecond
+	if p.start = plan.Start; p.start.IsZero() {
+		p.start = time.Now()
+	} else {
+		sleep(ctx, time.Until(p.start))
+	}
 	ctx, cancel := context.WithTimeout(ctx, duration+plan.Patience)
 	defer cancel()
 	c.mu.Lock()
-	c.play, p.start = p, time.Now()
+	c.play = p
 	c.mu.Unlock()
 
 	var sender sync.WaitGroup
 	sender.Go(func() {
-		send(ctx, p)
+		if ctx.Err() == nil {
+			send(ctx, p)
+		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		p.release()

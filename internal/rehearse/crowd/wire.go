@@ -11,9 +11,9 @@ import (
 // Auth is the frame that signs a buyer in.
 func Auth(token string) []byte { return []byte(`{"type":"auth","id":"auth","token":"` + token + `"}`) }
 
-// Watch is the frame that watches a sale.
+// Watch is the frame that watches a sale quietly. A node that does not know the field sends the countdown as well.
 func Watch(saleID string) []byte {
-	return []byte(`{"type":"watch","id":"watch","sale_id":"` + saleID + `"}`)
+	return []byte(`{"type":"watch","id":"watch","sale_id":"` + saleID + `","quiet":true}`)
 }
 
 // A purchase's number is in its id and its key, after a mark that no other id or key has.
@@ -67,4 +67,15 @@ func countReply(message []byte) (int, error) {
 		return 0, &Refusal{string(Text(message, `"id":"`)), string(Text(message, `"code":"`)), string(Text(message, `"message":"`))}
 	}
 	return 0, nil
+}
+
+// frameBytes adds the header of a server's frame to the length of its message.
+func frameBytes(length int) int64 {
+	switch {
+	case length < 126:
+		return int64(length) + 2
+	case length < 1<<16:
+		return int64(length) + 4
+	}
+	return int64(length) + 10
 }
