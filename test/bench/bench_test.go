@@ -92,8 +92,9 @@ func TestTrials(t *testing.T) {
 	t.Run("fail on orders that were not stored", func(t *testing.T) {
 		err := try(func(t *trial) {
 			t.profileName = ""
-			t.exec("CREATE RULE lose AS ON INSERT TO flashgate_orders DO INSTEAD NOTHING")
-			rush(t, textbook2(t))
+			t.exec(`CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RETURN NULL; END$$;
+				CREATE TRIGGER lose BEFORE INSERT ON flashgate_orders FOR EACH ROW EXECUTE FUNCTION lose()`)
+			rush(t, tuned(t))
 		})
 		if err == nil || !strings.Contains(err.Error(), "has 0 confirmed orders") {
 			t.Errorf("got %v", err)

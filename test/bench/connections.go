@@ -11,18 +11,6 @@ import (
 	"github.com/flashgate/flashgate/test/bench/rival"
 )
 
-// memory is what the system has given the server, and the heap and stacks that it uses after collecting.
-func (t *trial) memory(s *server) (residentKiB, liveKiB float64) {
-	// Pools are emptied by the second collection, and a stack shrinks by half in each.
-	for range 3 {
-		t.collectGarbage(s)
-	}
-	metrics := string(must(t.fetch(http.MethodGet, "http://"+s.adminAddress+"/metrics", nil)))
-	live := numberAfter(metrics, "go_memstats_heap_inuse_bytes ") + numberAfter(metrics, "go_memstats_stack_inuse_bytes ")
-	want(live > 0, "the server's metrics have no memory figures")
-	return memoryKiB(s.pid, "VmRSS"), live / 1024
-}
-
 // screens follows the stock that each watcher has been shown.
 type screens struct {
 	shown []int64
@@ -61,7 +49,7 @@ func connections(t *trial, s *server) {
 		t.await("every watcher to see the new stock", func() bool { return seen.current.Load() == int64(t.watchers) })
 	}
 	tokens := t.firstTokens(t.watchers)
-	residentBefore, liveBefore := t.memory(s)
+	residentBefore := memoryKiB(s.pid, "VmRSS")
 	t.quiet()
 
 	var watchers *crowd.Crowd
@@ -74,9 +62,7 @@ func connections(t *trial, s *server) {
 
 	showNext()
 	t.sleep(t.settle)
-	resident, live := t.memory(s)
-	t.record("resident_kib", (resident-residentBefore)/float64(t.watchers))
-	t.record("live_kib", (live-liveBefore)/float64(t.watchers))
+	t.record("resident_kib", (memoryKiB(s.pid, "VmRSS")-residentBefore)/float64(t.watchers))
 
 	// Counting starts at the end of a round, where none is half done.
 	showNext()

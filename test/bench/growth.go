@@ -15,7 +15,7 @@ import (
 	"github.com/flashgate/flashgate/test/bench/rival"
 )
 
-// liveSales gives each sale one watcher, who first hears its countdown for a while and then buys.
+// liveSales gives each sale one watcher, who first waits for a while and then buys.
 func liveSales(t *trial, s *server) {
 	sales := make([]string, t.liveSales)
 	start := time.Now()
@@ -26,7 +26,7 @@ func liveSales(t *trial, s *server) {
 	buyers := t.connect(s, t.firstTokens(len(sales)), nil, sales...)
 	t.sleep(2 * t.settle)
 	t.profileNode(s, "watched", func() {
-		// Whole seconds, because each sale's state goes out once a second.
+		// Whole seconds, because a node reads each watched sale's state once a second.
 		window, before := max(t.settle, (2*t.settle).Truncate(time.Second)), cpuTime(s.pid)
 		t.sleep(window)
 		t.record("watched_cpu_us", float64((cpuTime(s.pid)-before).Microseconds())/window.Seconds()/float64(len(sales)))

@@ -43,12 +43,8 @@ func (t *trial) profileNode(s *server, part string, work func()) {
 	defer response.Body.Close()
 	want(response.StatusCode == http.StatusOK, "the CPU profile: %s", response.Status)
 	check(os.WriteFile(t.profilePath(part, "cpu.pprof"), must(io.ReadAll(response.Body)), 0o644))
-	check(os.WriteFile(t.profilePath(part, "heap.pprof"), t.collectGarbage(s), 0o644))
-}
-
-// collectGarbage returns the server's heap profile, asking for which is the way to make it collect.
-func (t *trial) collectGarbage(s *server) []byte {
-	return must(t.fetch(http.MethodGet, "http://"+s.adminAddress+"/debug/pprof/heap?gc=1", nil))
+	heap := must(t.fetch(http.MethodGet, "http://"+s.adminAddress+"/debug/pprof/heap?gc=1", nil))
+	check(os.WriteFile(t.profilePath(part, "heap.pprof"), heap, 0o644))
 }
 
 // profileSelf is profileNode for a stage that runs in this process.

@@ -22,65 +22,15 @@ func (t *trial) warmUp(s *server) {
 	wantOutcome(s, buyers.Rush(t.ctx, planFor(t.addSale(s, count, 1, nil))), count)
 }
 
-func (t *trial) playRush(s *server, patience time.Duration) (saleID string, start time.Time, tally *crowd.Tally) {
-	t.warmUp(s)
-	saleID = t.addSale(s, t.rushStock, 1, nil)
-	buyers := t.connect(s, t.firstTokens(t.rushBuyers), nil, saleID)
-	t.quiet()
-	t.profileNode(s, "", func() {
-		start = time.Now()
-		tally = buyers.Rush(t.ctx, crowd.Plan{Sales: []string{saleID}, Patience: patience})
-	})
-	wantNoDrops(buyers)
-	return saleID, start, tally
-}
-
-func (t *trial) recordRush(s *server, saleID string, start time.Time, tally *crowd.Tally) {
-	wantOutcome(s, tally, t.rushStock)
-	t.recordTime("p50_ms", tally.Answer.Percentile(50))
-	t.recordTime("p99_ms", tally.Answer.Percentile(99))
-	t.recordTime("sending_ms", tally.Late.Percentile(100))
-	if s.sells() {
-		t.wantSold(s, saleID, t.rushStock)
-		t.recordTime("stored_ms", t.lastCommit(saleID).Sub(start))
-		t.recordTime("confirmed_ms", tally.LastConfirm)
-	}
-}
-
-func rush(t *trial, s *server) {
-	saleID, start, tally := t.playRush(s, time.Minute)
-	t.recordRush(s, saleID, start, tally)
-}
-
-// cappedRush records "more than the cap" for whatever was not finished by then.
-func cappedRush(t *trial, s *server) {
-	saleID, start, tally := t.playRush(s, t.rushCap)
-	check(t.ctx.Err())
-	if tally.Unanswered+tally.Unsettled == 0 {
-		t.recordRush(s, saleID, start, tally)
-		return
-	}
-	want(tally.Outcomes["reserved"] <= int64(t.rushStock) && tally.Outcomes["reserved"]+tally.Outcomes["sold_out"] == tally.Answered,
-		"the answers were %v", tally.Outcomes)
-	capped := report.Figure{Value: float64(t.rushCap / ms), Capped: true}
-	t.figures["p99_ms"], t.figures["stored_ms"] = capped, capped
-	if answered := float64(tally.Answered) / float64(t.rushBuyers); answered >= 0.99 {
-		t.recordTime("p99_ms", tally.Answer.Percentile(99/answered))
-	}
-	if t.ordersIn(saleID, "confirmed") == t.rushStock {
-		t.recordTime("stored_ms", t.lastCommit(saleID).Sub(start))
-	}
-}
-
-func (t *trial) sustain(s *server, saleID string, users, window, most int) (tally *crowd.Tally) {
+func (t *trial) sustain(s *server, saleID string, users, window int, duration time.Duration, most int) (tally *crowd.Tally) {
 	t.warmUp(s)
 	buyers := t.connect(s, t.firstTokens(users), nil)
 	t.quiet()
 	t.profileNode(s, "", func() {
 		before := cpuTime(s.pid)
 		// A connection may send 100 frames a second after its first 500.
-		most = min(most, users*(500+int(100*t.sustainFor.Seconds())))
-		tally = buyers.Sustain(t.ctx, planFor(saleID), window, t.sustainFor, most)
+		most = min(most, users*(500+int(100*duration.Seconds())))
+		tally = buyers.Sustain(t.ctx, planFor(saleID), window, duration, most)
 		t.record("server_cpu_us", float64((cpuTime(s.pid)-before).Microseconds())/float64(tally.Sent))
 	})
 	wantNoDrops(buyers)
@@ -90,19 +40,30 @@ func (t *trial) sustain(s *server, saleID string, users, window, most int) (tall
 func sustainSoldOut(t *trial, s *server) {
 	saleID := t.addSale(s, 1, 1, nil)
 	wantOutcome(s, t.connect(s, []string{t.sign("first")}, nil).Rush(t.ctx, planFor(saleID)), 1)
-	tally := t.sustain(s, saleID, t.losers, t.loserWindow, math.MaxInt)
+	tally := t.sustain(s, saleID, t.losers, t.loserWindow, t.losersFor, math.MaxInt)
 	wantOutcome(s, tally, 0)
 	t.recordRate("per_s", int(tally.Answered), tally.LastAnswer)
 }
 
-// sustainWinners starts a purchase only when another is confirmed, so no backlog can grow past the window.
+// sustainWinners starts a purchase only when another is confirmed. Its window lets the backlog grow until admission slows.
 func sustainWinners(t *trial, s *server) {
 	saleID := t.addSale(s, plenty, plenty/2, nil)
-	tally := t.sustain(s, saleID, t.winners, t.winnerWindow, plenty)
-	wantOutcome(s, tally, int(tally.Sent))
-	t.wantSold(s, saleID, int(tally.Sent))
+	tally := t.sustain(s, saleID, t.winners, t.winnerWindow, t.winnersFor, plenty)
+	t.wantConfirmedOrShed(saleID, tally)
+	if s.isFlashgate() {
+		t.wantCleanAudit(s, saleID)
+	}
 	t.recordRate("per_s", int(tally.Confirmed), tally.LastConfirm)
 	t.recordTime("confirmed_p99_ms", tally.Confirm.Percentile(99))
+	t.record("unavailable", float64(tally.Outcomes["unavailable"]))
+}
+
+// wantConfirmedOrShed is for a sale with a unit for every purchase. One that heard unavailable may still be an order.
+func (t *trial) wantConfirmedOrShed(saleID string, tally *crowd.Tally) {
+	want(tally.Confirmed > 0 && tally.Answered == tally.Sent && tally.Unsettled == 0 && tally.Confirmed+tally.Outcomes["unavailable"] >= tally.Sent,
+		"of %d purchases %d were confirmed; the answers were %v", tally.Sent, tally.Confirmed, tally.Outcomes)
+	stored := int64(t.ordersIn(saleID, "confirmed"))
+	want(stored >= tally.Confirmed && stored <= tally.Confirmed+tally.Unknown, "the database has %d confirmed orders, and buyers heard of %d", stored, tally.Confirmed)
 }
 
 // singlePurchases times from the write itself: a timer's lateness would be larger than the difference looked for.

@@ -29,14 +29,13 @@ func on(start starter, play func(*trial, *server)) func(*trial) {
 
 var (
 	echo       = startRival(rival.Config{Kind: rival.Echo})
-	textbook   = startRival(rival.Config{Kind: rival.Textbook})
-	textbook2  = startRival(rival.Config{Kind: rival.Textbook, StateHz: 2})
+	tuned      = guarded(rival.Tuned)
 	centrifuge = startRival(rival.Config{Kind: rival.Centrifuge})
 	bare       = startRival(rival.Config{Kind: rival.Bare})
 )
 
 func guarded(guard rival.Guard) starter {
-	return startRival(rival.Config{Kind: rival.Textbook, Guard: guard})
+	return startRival(rival.Config{Kind: rival.Seller, Guard: guard})
 }
 
 // unlimited lifts the users' rate limit, for rows in which few users stand for many. The limiter still runs.
@@ -60,27 +59,26 @@ var rows = []row{
 		{name: report.Flashgate, run: on(flashgate, rush)},
 		{name: report.Release1, run: on(release1Node, rush)},
 		{name: report.Echo, run: on(echo, rush)},
-		{name: report.Textbook2Hz, run: on(textbook2, rush)},
-		{name: report.Textbook, run: on(textbook, cappedRush), slow: true},
+		{name: report.Tuned, run: on(tuned, rush)},
 	}},
 	{"sold-out", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), sustainSoldOut)},
 		{name: report.Release1, run: on(unlimited(release1Node), sustainSoldOut)},
 		{name: report.Echo, run: on(echo, sustainSoldOut)},
-		{name: report.Textbook, run: on(unlimited(textbook), sustainSoldOut)},
+		{name: report.Tuned, run: on(unlimited(tuned), sustainSoldOut)},
 	}},
 	{"winners", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), sustainWinners)},
 		{name: report.Release1, run: on(unlimited(release1Node), sustainWinners)},
-		{name: report.Textbook, run: on(unlimited(textbook2), sustainWinners)},
+		{name: report.Tuned, run: on(unlimited(tuned), sustainWinners)},
 	}},
 	{"reserve", []contender{
 		{name: report.Flashgate, run: reserveStage},
-		{name: report.Textbook, run: reserveTextbook},
+		{name: report.Tuned, run: reserveTuned},
 	}},
 	{"store", []contender{
 		{name: report.Flashgate, run: storeStage},
-		{name: report.Textbook, run: storeTextbook},
+		{name: report.Tuned, run: storeTuned},
 		{name: report.Copy, run: storeCopy},
 		{name: report.Small, run: tenth(storeStage)},
 	}},
@@ -94,14 +92,17 @@ var rows = []row{
 	{"single", []contender{
 		{name: report.Flashgate, run: on(flashgate, singlePurchases)},
 		{name: report.Release1, run: on(release1Node, singlePurchases)},
-		{name: report.Textbook, run: on(textbook, singlePurchases)},
+		{name: report.Tuned, run: on(tuned, singlePurchases)},
 	}},
 	{"design", []contender{
 		{name: report.Unguarded, run: on(guarded(rival.Unguarded), contest)},
 		{name: report.VersionColumn, run: on(guarded(rival.VersionColumn), contest)},
+		{name: report.ConditionalUpdate, run: on(guarded(rival.ConditionalUpdate), contest)},
+		{name: report.SkipLocked, run: on(guarded(rival.SkipLocked), contest)},
 		{name: report.WatchMulti, run: on(guarded(rival.WatchMulti), contest)},
 		{name: report.Lock, run: on(guarded(rival.Lock), contest)},
-		{name: report.OneScript, run: on(textbook, contest)},
+		{name: report.OneScript, run: on(guarded(rival.Script), contest)},
+		{name: report.Tuned, run: on(tuned, contest)},
 		{name: report.Flashgate, run: on(flashgate, contest)},
 	}},
 	{"sales", []contender{

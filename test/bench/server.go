@@ -25,13 +25,13 @@ type server struct {
 	rival                 rival.Config
 	address, adminAddress string
 	pid                   int
-	// shop is set for the textbook.
-	shop *rival.Shop
+	// binary is the program of a Flashgate node.
+	binary string
 }
 
 func (s *server) isFlashgate() bool { return s.rival.Kind == "" }
 
-func (s *server) sells() bool { return s.isFlashgate() || s.shop != nil }
+func (s *server) sells() bool { return s.isFlashgate() || s.rival.Kind == rival.Seller }
 
 func flashgate(t *trial) *server { return t.startNode(t.binary) }
 
@@ -47,7 +47,7 @@ func release1Node(t *trial) *server {
 }
 
 func (t *trial) startNode(binary string) *server {
-	s := &server{address: freeAddress(), adminAddress: freeAddress()}
+	s := &server{binary: binary, address: freeAddress(), adminAddress: freeAddress()}
 	s.pid = t.launch(t.command(binary, []string{"FLASHGATE_JWT_SECRET=" + t.secret, "FLASHGATE_ADMIN_TOKEN=" + t.secret},
 		"serve", "--listen", s.address, "--admin-listen", s.adminAddress, "--redis-url", t.redisServer.URL(), "--database-url", t.nodesDatabaseURL(),
 		"--user-rate", fmt.Sprint(t.userRate), "--user-burst", fmt.Sprint(t.userBurst)), s.address)
@@ -60,19 +60,9 @@ func startRival(kind rival.Config) starter {
 		config.Listen, config.Secret, config.UserRate, config.UserBurst = freeAddress(), t.secret, t.userRate, t.userBurst
 		config.RedisURL, config.DatabaseURL = t.redisServer.URL(), t.databaseURL
 		s := &server{rival: config, address: config.Listen, adminAddress: config.Listen}
-		if config.Kind == rival.Textbook {
-			s.shop = t.openShop()
-		}
 		s.pid = t.launch(t.command(must(os.Executable()), []string{rivalVariable + "=" + string(must(json.Marshal(config)))}), s.address)
 		return s
 	}
-}
-
-func (t *trial) openShop() *rival.Shop {
-	shop := must(rival.OpenShop(t.ctx, t.redisServer.URL(), t.databaseURL))
-	t.cleanup(shop.Close)
-	check(shop.Install(t.ctx))
-	return shop
 }
 
 func (t *trial) call(s *server, method, path string, body, result any) {
@@ -82,7 +72,7 @@ func (t *trial) call(s *server, method, path string, body, result any) {
 // terms are fields of a sale.
 type terms map[string]any
 
-// saleOf has no payment step unless more gives it one: the rivals have none.
+// saleOf has no payment step unless more gives it one.
 func saleOf(stock, perUser int, more terms) terms {
 	now := domain.Now()
 	sale := terms{
@@ -95,12 +85,16 @@ func saleOf(stock, perUser int, more terms) terms {
 
 func (t *trial) addSale(s *server, stock, perUser int, more terms) string {
 	saleID := t.newSaleID()
-	if s.isFlashgate() {
-		t.call(s, http.MethodPut, adminclient.SalePath(saleID), saleOf(stock, perUser, more), nil)
-	} else if s.shop != nil {
-		check(s.shop.AddSale(t.ctx, saleID, stock, perUser))
+	if s.sells() {
+		t.putSale(s, saleID, saleOf(stock, perUser, more))
 	}
 	return saleID
+}
+
+func (t *trial) putSale(s *server, saleID string, sale terms) (version int64) {
+	var stored struct{ Version int64 }
+	t.call(s, http.MethodPut, adminclient.SalePath(saleID), sale, &stored)
+	return stored.Version
 }
 
 func (t *trial) endSale(s *server, saleID string) {

@@ -7,16 +7,15 @@ import "time"
 // size is every count and time that the rows use. Growth rows compare a count with a tenth of it.
 type size struct {
 	rushBuyers, rushStock int
-	// rushCap is when the plain textbook is given up on.
-	rushCap time.Duration
+	countdown             time.Duration
 
-	sustainFor                time.Duration
+	losersFor, winnersFor     time.Duration
 	losers, winners           int
 	loserWindow, winnerWindow int
 
-	reserves, refusals     int
-	orders, textbookOrders int
-	watchers, states       int
+	reserves, refusals int
+	orders             int
+	watchers, states   int
 	// settle is a pause that lets a server go quiet after its set-up.
 	settle time.Duration
 
@@ -42,9 +41,9 @@ const ms = time.Millisecond
 
 var sizes = map[string]size{
 	"full": {
-		rushBuyers: 10_000, rushStock: 1000, rushCap: 10 * time.Second,
-		sustainFor: 3 * time.Second, losers: 2000, loserWindow: 2000, winners: 10_000, winnerWindow: 2000,
-		reserves: 80_000, refusals: 100_000, orders: 100_000, textbookOrders: 3000,
+		rushBuyers: 10_000, rushStock: 1000, countdown: 2 * time.Second,
+		losersFor: 3 * time.Second, winnersFor: 6 * time.Second, losers: 2000, loserWindow: 2000, winners: 10_000, winnerWindow: 8000,
+		reserves: 80_000, refusals: 100_000, orders: 100_000,
 		watchers: 15_000, states: 5, settle: 1200 * ms, singles: 100, designBuyers: 2000, designStock: 1000,
 		liveSales: 1000, tableOrders: 1_000_000, entries: 200_000, drawStock: 2000, shortLine: 200, returns: 50, expiring: 10_000,
 		drawLead: 20 * time.Second, expiryLead: 2 * time.Second,
@@ -52,9 +51,9 @@ var sizes = map[string]size{
 		finishedSales: 1000, idleSales: 100, idleSettle: 13 * time.Second, idleFor: time.Minute,
 	},
 	"brief": {
-		rushBuyers: 1000, rushStock: 100, rushCap: 2 * time.Second,
-		sustainFor: 500 * ms, losers: 500, loserWindow: 500, winners: 1000, winnerWindow: 500,
-		reserves: 8000, refusals: 10_000, orders: 10_000, textbookOrders: 300,
+		rushBuyers: 1000, rushStock: 100, countdown: 500 * ms,
+		losersFor: 500 * ms, winnersFor: time.Second, losers: 500, loserWindow: 500, winners: 1000, winnerWindow: 800,
+		reserves: 8000, refusals: 10_000, orders: 10_000,
 		watchers: 1500, states: 3, settle: 300 * ms, singles: 20, designBuyers: 200, designStock: 100,
 		liveSales: 100, tableOrders: 100_000, entries: 20_000, drawStock: 200, shortLine: 200, returns: 20, expiring: 1000,
 		drawLead: 4 * time.Second, expiryLead: time.Second,
@@ -62,9 +61,9 @@ var sizes = map[string]size{
 		finishedSales: 100, idleSales: 10, idleSettle: 3 * time.Second, idleFor: 2 * time.Second,
 	},
 	"tiny": {
-		rushBuyers: 50, rushStock: 5, rushCap: 10 * time.Second,
-		sustainFor: 30 * ms, losers: 20, loserWindow: 10, winners: 20, winnerWindow: 10,
-		reserves: 200, refusals: 200, orders: 600, textbookOrders: 10,
+		rushBuyers: 50, rushStock: 5, countdown: 100 * ms,
+		losersFor: 30 * ms, winnersFor: 30 * ms, losers: 20, loserWindow: 10, winners: 20, winnerWindow: 10,
+		reserves: 200, refusals: 200, orders: 600,
 		watchers: 30, states: 1, settle: 20 * ms, singles: 2, designBuyers: 20, designStock: 10,
 		liveSales: 10, tableOrders: 3000, entries: 300, drawStock: 10, shortLine: 10, returns: 2, expiring: 50,
 		drawLead: 700 * ms, expiryLead: time.Second,

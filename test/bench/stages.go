@@ -180,15 +180,21 @@ func reserveStage(t *trial) {
 	}
 }
 
-func (t *trial) textbookDecider(shop *rival.Shop) decider {
+func (t *trial) openTunedShop() *rival.Shop {
+	shop := must(rival.OpenShop(t.ctx, rival.Tuned, t.redisServer.URL(), t.databaseURL))
+	t.cleanup(shop.Close)
+	return shop
+}
+
+func (t *trial) tunedDecider(shop *rival.Shop) decider {
 	return func(purchases []domain.Purchase, outcome string) int {
 		var next, count atomic.Int64
 		var callers errgroup.Group
-		for range rival.RedisConnections {
+		for range reservesInFlight {
 			callers.Go(func() error {
 				for i := next.Add(1) - 1; i < int64(len(purchases)); i = next.Add(1) - 1 {
 					p := &purchases[i]
-					got, err := shop.Reserve(t.ctx, rival.NewOrder(p.SaleID, p.Buyer.UserID, p.Key))
+					got, _, err := shop.Buy(t.ctx, p.SaleID, p.Buyer.UserID, p.Key)
 					if err != nil {
 						return err
 					}
@@ -204,14 +210,14 @@ func (t *trial) textbookDecider(shop *rival.Shop) decider {
 	}
 }
 
-func reserveTextbook(t *trial) {
-	shop, stock := t.openShop(), min(t.reserves, winnersPerSale)
+func reserveTuned(t *trial) {
+	shop, stock := t.openTunedShop(), min(t.reserves, winnersPerSale)
 	sales := make([]string, t.reserves/stock)
 	for i := range sales {
 		sales[i] = t.newSaleID()
-		check(shop.AddSale(t.ctx, sales[i], stock, 1))
+		check(shop.PutSale(t.ctx, sales[i], &rival.Terms{Stock: int64(stock), PerUser: 1}))
 	}
-	t.timeDecisions(sales, t.textbookDecider(shop))
+	t.timeDecisions(sales, t.tunedDecider(shop))
 }
 
 func (t *trial) recordStored(saleID string, count int, took time.Duration) {
@@ -236,20 +242,20 @@ func storeStage(t *trial) {
 	want(events >= t.orders, "%d events for %d orders", events, t.orders)
 }
 
-func storeTextbook(t *trial) {
-	shop, saleID := t.openShop(), t.newSaleID()
-	check(shop.AddSale(t.ctx, saleID, t.textbookOrders, 1))
-	purchases := make([]domain.Purchase, t.textbookOrders)
+func storeTuned(t *trial) {
+	shop, saleID := t.openTunedShop(), t.newSaleID()
+	check(shop.PutSale(t.ctx, saleID, &rival.Terms{Stock: int64(t.orders), PerUser: 1}))
+	purchases := make([]domain.Purchase, t.orders)
 	for i := range purchases {
 		purchases[i] = purchaseOf(saleID, i)
 	}
-	t.textbookDecider(shop)(purchases, "reserved")
+	t.tunedDecider(shop)(purchases, "reserved")
 	t.quiet()
 	start, failed := time.Now(), make(chan error, 1)
 	t.background(func(ctx context.Context) { failed <- shop.Store(ctx) })
 	t.await("the orders to be stored", func() bool {
 		if len(failed) > 0 {
-			check(errors.Join(errors.New("the textbook stopped storing"), <-failed))
+			check(errors.Join(errors.New("the rival stopped storing"), <-failed))
 		}
 		return t.count("SELECT remaining FROM textbook_stock") == 0
 	})

@@ -59,6 +59,6 @@ func (r Results) drawPanel(svg *strings.Builder, bars []line) {
 			colour = "#2563eb"
 		}
 		fmt.Fprintf(svg, `<text y="%d">%s</text><rect x="%d" y="%d" width="%.1f" height="15" rx="2" fill="%s"/><text x="%.1f" y="%d">%s</text>`+"\n",
-			y+12, bar.other, nameWidth, y, length, colour, nameWidth+length+6, y+12, r.cell(bar.row, bar.other, bar.metric))
+			y+12, bar.other, nameWidth, y, length, colour, nameWidth+length+6, y+12, r.figure(bar.row, bar.other, bar.metric))
 	}
 }

@@ -35,7 +35,20 @@ func (r Results) median(row, contender, metric string) (Figure, bool) {
 	return figure, measured
 }
 
+// cell adds the lowest and the highest run to the median.
 func (r Results) cell(row, contender, metric string) string {
+	return r.figure(row, contender, metric) + r[row].Contenders[contender].spread(metric)
+}
+
+func (c Contender) spread(metric string) string {
+	values := c.values(metric)
+	if len(values) == 0 || slices.Min(values) == slices.Max(values) {
+		return ""
+	}
+	return fmt.Sprintf(" (%s to %s)", number(slices.Min(values)), number(slices.Max(values)))
+}
+
+func (r Results) figure(row, contender, metric string) string {
 	if figure, measured := r.median(row, contender, metric); measured {
 		return figure.number() + unit(metric)
 	}
@@ -122,7 +135,8 @@ func withNote(table, note string) string {
 	return table + note + "\n\n"
 }
 
-// Markdown has every table for which there are results. Figures are medians, and ratios are of medians.
+// Markdown has every table for which there are results. Figures are medians with their spread, and
+// ratios are of medians.
 func (r Results) Markdown() string {
 	var sides, guards, scaled [][]string
 	for _, l := range r.measured(sideBySide) {
@@ -157,7 +171,7 @@ func (r Results) Markdown() string {
 	if strings.Contains(text, apart) {
 		text += apart + " The two sides were measured at different times. Run the row with its rivals for a ratio that can be quoted.\n\n"
 	}
-	return r.conditions() + text + r.spread()
+	return r.conditions() + text + r.everyFigure()
 }
 
 // conditions names the machines, and the rows that cannot be taken at their word.
@@ -181,18 +195,14 @@ func (r Results) conditions() string {
 	return text.String()
 }
 
-func (r Results) spread() string {
+func (r Results) everyFigure() string {
 	var rows [][]string
 	for _, name := range slices.Sorted(maps.Keys(r)) {
 		for _, contender := range slices.Sorted(maps.Keys(r[name].Contenders)) {
 			c := r[name].Contenders[contender]
 			var figures []string
 			for _, metric := range slices.Sorted(maps.Keys(c.Medians)) {
-				figure := fmt.Sprintf("`%s` %s", metric, c.Medians[metric].number())
-				if values := c.values(metric); slices.Min(values) != slices.Max(values) {
-					figure += fmt.Sprintf(" (%s to %s)", number(slices.Min(values)), number(slices.Max(values)))
-				}
-				figures = append(figures, figure)
+				figures = append(figures, fmt.Sprintf("`%s` %s%s", metric, c.Medians[metric].number(), c.spread(metric)))
 			}
 			rows = append(rows, []string{name, contender, fmt.Sprint(len(c.Runs)), strings.Join(figures, "; ")})
 		}

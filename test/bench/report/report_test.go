@@ -20,10 +20,9 @@ func rushAt(at time.Time, size string, p99 map[string][]Figure) Row {
 func TestRatiosOfMediansMeetOrMissTheirTargets(t *testing.T) {
 	dir, first := t.TempDir(), time.Now()
 	results := Results{"rush": rushAt(first, "full", map[string][]Figure{
-		Flashgate:   {{Value: 900}, {Value: 300}, {Value: 100}},
-		Echo:        {{Value: 100}, {Value: 300}},
-		Textbook2Hz: {{Value: 600}},
-		Textbook:    {{Value: 10_000, Capped: true}},
+		Flashgate: {{Value: 900}, {Value: 300}, {Value: 100}},
+		Echo:      {{Value: 100}, {Value: 300}},
+		Tuned:     {{Value: 10_000, Capped: true}},
 	})}
 	wantLines := func(lines ...string) {
 		t.Helper()
@@ -33,9 +32,9 @@ func TestRatiosOfMediansMeetOrMissTheirTargets(t *testing.T) {
 			}
 		}
 	}
-	wantLines("| 300 ms | echo | 200 ms | 1.5 | at most 2 | yes |", "| 0.5 | at most 0.333 | **no** |", "| over 10,000 ms | under 0.03 |")
-	if err := xml.Unmarshal([]byte(results.Chart()), new(struct{})); err != nil || strings.Count(results.Chart(), `height="15"`) != 4 {
-		t.Errorf("want four bars: %v\n%s", err, results.Chart())
+	wantLines("| 300 ms (100 to 900) | echo | 200 ms (100 to 300) | 1.5 | at most 1.5 | yes |", "| over 10,000 ms | under 0.03 |")
+	if err := xml.Unmarshal([]byte(results.Chart()), new(struct{})); err != nil || strings.Count(results.Chart(), `height="15"`) != 3 {
+		t.Errorf("want three bars: %v\n%s", err, results.Chart())
 	}
 
 	err := results.Save(dir)
@@ -47,7 +46,7 @@ func TestRatiosOfMediansMeetOrMissTheirTargets(t *testing.T) {
 	}
 	alone := map[string][]Figure{Flashgate: {{Value: 100}}}
 	results.Merge("rush", rushAt(first.Add(time.Hour), "full", alone))
-	wantLines("| 100 ms | echo | 200 ms | 0.5 † |")
+	wantLines("| 100 ms | echo | 200 ms (100 to 300) | 0.5 † |")
 	results.Merge("rush", rushAt(first, "brief", alone))
 	wantLines("| 100 ms | echo | not run |", "at the brief size")
 }

@@ -16,20 +16,21 @@ import (
 
 // The contenders.
 const (
-	Flashgate     = "Flashgate"
-	Small         = "Flashgate, small case"
-	Release1      = "release 1"
-	Echo          = "echo"
-	Textbook      = "textbook"
-	Textbook2Hz   = "textbook at 2 Hz"
-	Centrifuge    = "centrifuge"
-	Bare          = "bare writes"
-	Copy          = "COPY"
-	Unguarded     = "read, then write"
-	VersionColumn = "Postgres version column"
-	WatchMulti    = "WATCH and MULTI"
-	Lock          = "Redis lock"
-	OneScript     = "one Lua call a purchase"
+	Flashgate         = "Flashgate"
+	Small             = "Flashgate, small case"
+	Release1          = "release 1"
+	Echo              = "echo"
+	Tuned             = "tuned rival"
+	Centrifuge        = "centrifuge"
+	Bare              = "bare writes"
+	Copy              = "COPY"
+	Unguarded         = "read, then write"
+	VersionColumn     = "Postgres version column"
+	ConditionalUpdate = "`UPDATE … WHERE remaining > 0`"
+	SkipLocked        = "a row a unit, `SKIP LOCKED`"
+	WatchMulti        = "WATCH and MULTI"
+	Lock              = "Redis lock"
+	OneScript         = "one Lua call a purchase"
 )
 
 // IsRival tells the contenders that are not the present Flashgate.

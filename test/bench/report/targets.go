@@ -28,25 +28,22 @@ func figureAtMost(bound float64) target { return target{relation: most, bound: b
 var none target
 
 var sideBySide = []line{
-	{"rush, 10,000 clients for 1,000 units: p99 to the answer", "rush", "p99_ms", Echo, atMost(2)},
-	{"", "rush", "p99_ms", Textbook2Hz, atMost(1.0 / 3)},
-	{"", "rush", "p99_ms", Textbook, none},
-	{"the same rush: until all orders are stored", "rush", "stored_ms", Textbook2Hz, atMost(0.2)},
-	{"", "rush", "stored_ms", Textbook, none},
-	{"sustained purchase round trips, sold out", "sold-out", "per_s", Echo, atLeast(0.7)},
-	{"", "sold-out", "per_s", Textbook, atLeast(2)},
-	{"sustained winners, confirmed to the client", "winners", "per_s", Textbook, atLeast(10)},
-	{"reserve decisions, winners", "reserve", "reserved_per_s", Textbook, atLeast(3.5)},
-	{"reserve decisions, sold out", "reserve", "sold_out_per_s", Textbook, atLeast(15)},
-	{"storing orders with their events", "store", "per_s", Textbook, atLeast(25)},
+	{"rush, 10,000 quiet watchers for 1,000 units: p99 to the answer", "rush", "p99_ms", Echo, atMost(1.5)},
+	{"", "rush", "p99_ms", Tuned, none},
+	{"the same rush: until every winner is told confirmed", "rush", "confirmed_ms", Tuned, atMost(1)},
+	{"sustained purchase round trips, sold out", "sold-out", "per_s", Echo, atLeast(0.8)},
+	{"", "sold-out", "per_s", Tuned, none},
+	{"sustained winners, confirmed to the client", "winners", "per_s", Tuned, none},
+	{"reserve decisions, winners", "reserve", "reserved_per_s", Tuned, none},
+	{"reserve decisions, sold out; the rival only reads its flag", "reserve", "sold_out_per_s", Tuned, none},
+	{"storing orders with their events", "store", "per_s", Tuned, none},
 	{"", "store", "per_s", Copy, atLeast(0.4)},
 	{"resident memory for each of 15,000 watchers", "connections", "resident_kib", Centrifuge, atMost(0.65)},
-	{"heap and stack in use for each of 15,000 watchers", "connections", "live_kib", Centrifuge, atMost(0.65)},
 	{"server CPU for each delivered state", "connections", "state_cpu_us", Bare, atMost(1.15)},
 	{"", "connections", "state_cpu_us", Centrifuge, atMost(1)},
 	{"15,000 clients connect, sign in and watch", "connections", "connect_ms", Centrifuge, atMost(1)},
-	{"one purchase on an idle node: to the answer", "single", "answer_ms", Textbook, atMost(1.5)},
-	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Textbook, none},
+	{"one purchase on an idle node: to the answer", "single", "answer_ms", Tuned, atMost(1.5)},
+	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Tuned, none},
 }
 
 var payments = []line{
@@ -67,12 +64,12 @@ const noise = 0.1
 var noHigher, noLower = atMost(1 + noise), atLeast(1 - noise)
 
 var besideRelease1 = []line{
-	{"rush, 10,000 clients for 1,000 units: p99 to the answer", "rush", "p99_ms", Release1, noHigher},
-	{"the same rush: until all orders are stored", "rush", "stored_ms", Release1, noHigher},
+	{"rush, 10,000 quiet watchers for 1,000 units: p99 to the answer", "rush", "p99_ms", Release1, noHigher},
+	{"the same rush: until every winner is told `confirmed`", "rush", "confirmed_ms", Release1, noHigher},
 	{"sustained purchase round trips, sold out", "sold-out", "per_s", Release1, noLower},
 	{"sustained winners, confirmed to the client", "winners", "per_s", Release1, noLower},
 	{"15,000 clients connect, sign in and watch", "connections", "connect_ms", Release1, noHigher},
-	{"heap and stack in use for each of them", "connections", "live_kib", Release1, noHigher},
+	{"resident memory for each of them", "connections", "resident_kib", Release1, noHigher},
 	{"server CPU for each delivered state", "connections", "state_cpu_us", Release1, noHigher},
 	{"one purchase on an idle node: to the answer", "single", "answer_ms", Release1, noHigher},
 	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Release1, noHigher},
@@ -86,7 +83,7 @@ const slack = 1.25
 
 var growth = []line{
 	{"15,000 and 1,500 connections: connecting all", "connections", "connect_ms", Small, atMost(10 * slack)},
-	{"the same: heap and stack for each", "connections", "live_kib", Small, atMost(slack)},
+	{"the same: resident memory for each", "connections", "resident_kib", Small, atMost(slack)},
 	{"the same: CPU for each delivered state", "connections", "state_cpu_us", Small, atMost(slack)},
 	{"100,000 and 10,000 orders in a sale: storing", "store", "per_s", Small, atLeast(1 / slack)},
 	{"1,000 and 100 live sales: creating", "sales", "created_per_s", Small, atLeast(1 / slack)},
@@ -120,7 +117,7 @@ var scale = []line{
 	{"its Postgres transactions", "idle", "postgres_per_s", "", none},
 }
 
-var designs = []string{Unguarded, VersionColumn, WatchMulti, Lock, OneScript, Flashgate}
+var designs = []string{Unguarded, VersionColumn, ConditionalUpdate, SkipLocked, WatchMulti, Lock, OneScript, Tuned, Flashgate}
 
 // Missing names the figures that the tables need and the results lack.
 func (r Results) Missing() (missing []string) {

@@ -7,22 +7,24 @@ import (
 	"time"
 
 	"github.com/bsm/redislock"
-	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
-// Guard is how the textbook keeps two buyers from taking one unit. Only Script also checks keys and limits.
+// Guard is how a shop keeps two buyers from taking one unit. Only Script and Tuned also check keys and limits.
 type Guard string
 
 // The guards.
 const (
-	Script        Guard = ""
-	Unguarded     Guard = "unguarded"
-	VersionColumn Guard = "version"
-	WatchMulti    Guard = "watch"
-	Lock          Guard = "lock"
+	Tuned             Guard = "tuned"
+	Script            Guard = "script"
+	ConditionalUpdate Guard = "update"
+	SkipLocked        Guard = "skip-locked"
+	Unguarded         Guard = "unguarded"
+	VersionColumn     Guard = "version"
+	WatchMulti        Guard = "watch"
+	Lock              Guard = "lock"
 )
 
 // Busy is the answer to a purchase that lost every attempt to others.
@@ -37,13 +39,19 @@ const (
 	soldOut = string(domain.SoldOut)
 )
 
-func (s *Shop) decide(ctx context.Context, guard Guard, order *domain.Order) (string, error) {
+func (s *Shop) decide(ctx context.Context, order *domain.Order) (string, error) {
 	var attempt func(context.Context, *domain.Order) (string, error)
-	switch guard {
+	switch s.guard {
+	case Tuned:
+		return s.byPipeline(order)
 	case Script:
-		return s.Reserve(ctx, order)
+		return readReply(reserve(ctx, s.redis, order), order)
+	case SkipLocked:
+		return s.byStatement(ctx, order, takeFreeRow, soldOut)
 	case Unguarded:
 		return readThenWrite(ctx, s.redis, order)
+	case ConditionalUpdate:
+		attempt = s.byConditionalUpdate
 	case VersionColumn:
 		attempt = s.byVersion
 	case WatchMulti:
@@ -51,7 +59,7 @@ func (s *Shop) decide(ctx context.Context, guard Guard, order *domain.Order) (st
 	case Lock:
 		attempt = s.byLock
 	default:
-		return "", fmt.Errorf("there is no guard %q", guard)
+		return "", fmt.Errorf("there is no guard %q", s.guard)
 	}
 	s.contenders <- struct{}{}
 	defer func() { <-s.contenders }()
@@ -102,24 +110,4 @@ func (s *Shop) byLock(ctx context.Context, order *domain.Order) (string, error) 
 	}
 	outcome, err := readThenWrite(ctx, s.redis, order)
 	return outcome, errors.Join(err, lock.Release(ctx))
-}
-
-// byVersion has no Redis and no queue: the order commits with the stock's row.
-func (s *Shop) byVersion(ctx context.Context, order *domain.Order) (string, error) {
-	var remaining, version int64
-	err := s.db.QueryRow(ctx, "SELECT remaining, version FROM textbook_stock WHERE sale_id = $1", order.SaleID).Scan(&remaining, &version)
-	if err != nil || remaining < 1 {
-		return soldOut, err
-	}
-	outcome := Busy
-	err = pgx.BeginFunc(ctx, s.db, func(tx pgx.Tx) error {
-		taken, err := tx.Exec(ctx, "UPDATE textbook_stock SET remaining = $2, version = version + 1 WHERE sale_id = $1 AND version = $3",
-			order.SaleID, remaining-1, version)
-		if err != nil || taken.RowsAffected() == 0 {
-			return err
-		}
-		outcome = string(domain.Confirmed)
-		return insertOrder(ctx, tx, order)
-	})
-	return outcome, err
 }

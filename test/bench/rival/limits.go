@@ -21,17 +21,18 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	go func() {
 		defer ws.Close()
 		var message bytes.Buffer
-		for {
-			kind, reader, err := ws.NextReader()
-			if err != nil {
-				return
-			}
-			message.Reset()
-			if _, err := message.ReadFrom(reader); err != nil || ws.WriteMessage(kind, message.Bytes()) != nil {
-				return
-			}
+		for readMessage(ws, &message) == nil && ws.WriteMessage(websocket.TextMessage, message.Bytes()) == nil {
 		}
 	}()
+}
+
+func readMessage(ws *websocket.Conn, message *bytes.Buffer) error {
+	_, reader, err := ws.NextReader()
+	if err == nil {
+		message.Reset()
+		_, err = message.ReadFrom(reader)
+	}
+	return err
 }
 
 // bare is the least that any server can do for a push: one write of a ready frame to each socket.

@@ -1,6 +1,6 @@
--- The textbook's purchase. Returns {outcome} or, for a known key, {outcome, order}.
+-- The rivals' purchase. Returns {outcome} or, for a known key, {outcome, order}.
 local sale, buyers, queue = KEYS[1], KEYS[2], KEYS[3]
-local sale_id, user, key, order = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+local user, key, order = ARGV[1], ARGV[2], ARGV[3]
 
 local field = user .. '\n' .. key
 local buyer = redis.call('HMGET', buyers, field, user)
@@ -10,8 +10,7 @@ local terms = redis.call('HMGET', sale, 'remaining', 'limit')
 if tonumber(buyer[2] or 0) >= tonumber(terms[2]) then return { 'limit_reached' } end
 if tonumber(terms[1]) < 1 then return { 'sold_out' } end
 
-local remaining = redis.call('HINCRBY', sale, 'remaining', -1)
+redis.call('HINCRBY', sale, 'remaining', -1)
 redis.call('HSET', buyers, field, order, user, (buyer[2] or 0) + 1)
 redis.call('XADD', queue, '*', 'order', order)
-redis.call('PUBLISH', 'states', sale_id .. ' ' .. remaining)
 return { 'reserved' }

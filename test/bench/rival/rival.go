@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/pprof"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
@@ -18,29 +17,28 @@ const (
 	Echo       = "echo"
 	Bare       = "bare"
 	Centrifuge = "centrifuge"
-	Textbook   = "textbook"
+	Seller     = "seller"
 )
 
 // Config says which rival to run.
 type Config struct {
 	Kind, Listen, Secret string
 
-	// The rest is for the textbook.
+	// The rest is for a seller.
 	RedisURL, DatabaseURL string
 	Guard                 Guard
-	// StateHz limits stock pushes. At 0 every change goes to every watcher.
-	StateHz   int
-	UserRate  float64
-	UserBurst int
+	UserRate              float64
+	UserBurst             int
 }
 
-// Serve runs until the process is killed. Its routes are /v1/ws, /readyz, /metrics and the heap profile.
-// Rivals that sell nothing send the body of a POST to /publish to all their clients.
+// Serve runs until the process is killed. Its routes are /v1/ws, /readyz and /metrics. A seller takes Flashgate's PUT
+// of a sale. Rivals that sell nothing send the body of a POST to /publish to all their clients.
 func Serve(config Config) error {
 	tokens, err := auth.NewVerifier(context.Background(), auth.Config{Secret: config.Secret})
 	if err != nil {
 		return err
 	}
+	mux := http.NewServeMux()
 	var sockets http.Handler
 	var publish func([]byte) error
 	switch config.Kind {
@@ -51,18 +49,19 @@ func Serve(config Config) error {
 		sockets, publish = b, b.publish
 	case Centrifuge:
 		sockets, publish, err = newCentrifuge(tokens)
-	case Textbook:
-		sockets, err = newTextbook(config, tokens)
+	case Seller:
+		var g *gateway
+		g, err = newGateway(config, tokens)
+		sockets = g
+		mux.HandleFunc("PUT /v1/admin/sales/{id}", g.putSale)
 	default:
 		err = fmt.Errorf("there is no rival %q", config.Kind)
 	}
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
 	mux.Handle("/v1/ws", sockets)
 	mux.Handle("/metrics", promhttp.Handler())
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
 	mux.HandleFunc("/readyz", func(http.ResponseWriter, *http.Request) {})
 	if publish != nil {
 		mux.HandleFunc("POST /publish", func(w http.ResponseWriter, r *http.Request) {
