@@ -17,6 +17,7 @@ import (
 func TestMain(m *testing.M) {
 	becomeRival()
 	becomeProxy()
+	becomeClients()
 	m.Run()
 }
 

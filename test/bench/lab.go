@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -63,15 +62,6 @@ func newLab(ctx context.Context, o options) (*lab, error) {
 		return nil, err
 	}
 	return l, nil
-}
-
-// build uses the product's own go.mod, whose versions the rivals' needs have not raised.
-func (l *lab) build(ctx context.Context) {
-	root := must(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/flashgate/flashgate").Output())
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", l.binary, ".")
-	cmd.Dir = string(root[:len(root)-1])
-	output, err := cmd.CombinedOutput()
-	want(err == nil, "build flashgate: %v\n%s", err, output)
 }
 
 func (l *lab) describeMachine(ctx context.Context) string {

@@ -33,6 +33,7 @@ type options struct {
 func main() {
 	becomeRival()
 	becomeProxy()
+	becomeClients()
 	var o options
 	var names []string
 	for _, row := range rows {

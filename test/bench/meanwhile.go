@@ -44,9 +44,10 @@ func (p probes) take(ctx context.Context, i int, due time.Time, request func(con
 	return err
 }
 
-func (p probes) p99() report.Figure {
-	p99 := slices.Sorted(slices.Values(p.times))[int(math.Ceil(0.99*float64(len(p.times))))-1]
-	return report.Figure{Value: float64(p99) / float64(ms), Capped: p99 == probeCap}
+// cappedP99 takes times that were given up on at the limit.
+func cappedP99(times []time.Duration, limit time.Duration) report.Figure {
+	p99 := slices.Sorted(slices.Values(times))[int(math.Ceil(0.99*float64(len(times))))-1]
+	return report.Figure{Value: float64(p99) / float64(ms), Capped: p99 == limit}
 }
 
 // meanwhile repeats the checkout row's load in new sales until enough probes have started under it.
@@ -92,6 +93,6 @@ func meanwhile(t *trial, s *server) {
 		t.wantCompleted(s, saleID)
 	}
 	t.wantCleanAudit(s, otherSale)
-	t.figures["confirmed_p99_ms"], t.figures["other_pay_p99_ms"] = newcomers.p99(), others.p99()
+	t.figures["confirmed_p99_ms"], t.figures["other_pay_p99_ms"] = cappedP99(newcomers.times, probeCap), cappedP99(others.times, probeCap)
 	t.record("rounds", float64(rounds))
 }

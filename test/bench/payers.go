@@ -78,18 +78,33 @@ func (t *trial) connectPayers(s *server, tokens []string) []*payer {
 			p.hangUp()
 		}
 	})
-	dialer := websocket.Dialer{NetDialContext: dialLean, ReadBufferSize: 1024, WriteBufferPool: &sync.Pool{}}
-	check(forEach(t.ctx, payers, dialsAtOnce, func(ctx context.Context, p *payer) error {
-		socket, response, err := dialer.DialContext(ctx, "ws://"+s.address+"/v1/ws", http.Header{"Authorization": {"Bearer " + p.token}})
-		if err != nil {
-			return err
-		}
-		p.socket = socket
-		_ = response.Body.Close()
-		// The handshake has cleared the connection's deadline.
-		return socket.SetReadDeadline(time.Now().Add(trialTimeout))
-	}))
+	check(forEach(t.ctx, payers, dialsAtOnce, func(ctx context.Context, p *payer) error { return p.dial(ctx, s) }))
 	return payers
+}
+
+var payersDialer = websocket.Dialer{NetDialContext: dialLean, ReadBufferSize: 1024, WriteBufferPool: &sync.Pool{}}
+
+// dial signs in with the upgrade, if the payer has a token.
+func (p *payer) dial(ctx context.Context, s *server) error {
+	header := http.Header{}
+	if p.token != "" {
+		header.Set("Authorization", "Bearer "+p.token)
+	}
+	socket, response, err := payersDialer.DialContext(ctx, "ws://"+s.address+"/v1/ws", header)
+	if err != nil {
+		return err
+	}
+	p.socket = socket
+	_ = response.Body.Close()
+	// The handshake has cleared the connection's deadline.
+	return socket.SetReadDeadline(time.Now().Add(trialTimeout))
+}
+
+// dialFor makes a connection that lasts until ctx ends.
+func (p *payer) dialFor(ctx context.Context, s *server) error {
+	err := p.dial(ctx, s)
+	context.AfterFunc(ctx, p.hangUp)
+	return err
 }
 
 func (p *payer) hangUp() {

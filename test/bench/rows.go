@@ -54,6 +54,16 @@ func tenth(run func(*trial)) func(*trial) {
 	}
 }
 
+func asItIs(start starter) starter { return start }
+
+// bothReleases has the present code and release 1 play alike, each set up by prepare.
+func bothReleases(prepare func(starter) starter, play func(*trial, *server)) []contender {
+	return []contender{
+		{name: report.Flashgate, run: on(prepare(flashgate), play)},
+		{name: report.Release1, run: on(prepare(release1Node), play), slow: true},
+	}
+}
+
 var rows = []row{
 	{"rush", []contender{
 		{name: report.Flashgate, run: on(flashgate, rush)},
@@ -142,6 +152,17 @@ var rows = []row{
 		{name: report.Flashgate, run: on(flashgate, singlePayments)},
 		{name: report.Release1, run: on(release1Node, singlePayments)},
 	}},
+	{"strangers", bothReleases(asItIs, strangers)},
+	{"million", bothReleases(asItIs, million)},
+	{"waiting", bothReleases(asItIs, waiting)},
+	{"overload", bothReleases(unlimited, overload)},
+	{"bad-tokens", bothReleases(asItIs, honestBeside(badTokens))},
+	{"repeated-auth", bothReleases(asItIs, honestBeside(repeatedAuth))},
+	{"long-lists", bothReleases(asItIs, honestBeside(longLists))},
+	{"silent-sockets", bothReleases(small, honestBeside(silentSockets))},
+	{"idle-http", bothReleases(small, honestBeside(idleHTTP))},
+	{"audit", bothReleases(asItIs, auditMemory)},
+	{"large-rush", []contender{{name: report.Flashgate, run: on(flashgate, largeRush), slow: true}}},
 	{"draw", []contender{{name: report.Flashgate, run: on(flashgate, draw), slow: true}}},
 	{"line", []contender{
 		{name: report.Flashgate, run: func(t *trial) { serveLine(t, t.entries) }, slow: true},

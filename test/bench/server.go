@@ -48,9 +48,13 @@ func release1Node(t *trial) *server {
 
 func (t *trial) startNode(binary string) *server {
 	s := &server{binary: binary, address: freeAddress(), adminAddress: freeAddress()}
-	s.pid = t.launch(t.command(binary, []string{"FLASHGATE_JWT_SECRET=" + t.secret, "FLASHGATE_ADMIN_TOKEN=" + t.secret},
+	cmd := t.command(binary, []string{"FLASHGATE_JWT_SECRET=" + t.secret, "FLASHGATE_ADMIN_TOKEN=" + t.secret},
 		"serve", "--listen", s.address, "--admin-listen", s.adminAddress, "--redis-url", t.redisServer.URL(), "--database-url", t.nodesDatabaseURL(),
-		"--user-rate", fmt.Sprint(t.userRate), "--user-burst", fmt.Sprint(t.userBurst)), s.address)
+		"--user-rate", fmt.Sprint(t.userRate), "--user-burst", fmt.Sprint(t.userBurst))
+	if t.nodeFiles > 0 {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, t.nodeFiles), "sh"}, cmd.Args...)
+	}
+	s.pid = t.launch(cmd, s.address)
 	return s
 }
 
@@ -65,8 +69,12 @@ func startRival(kind rival.Config) starter {
 	}
 }
 
+func (t *trial) admin(s *server) adminclient.Client {
+	return adminclient.Client{URL: "http://" + s.adminAddress, Token: t.secret}
+}
+
 func (t *trial) call(s *server, method, path string, body, result any) {
-	check(adminclient.Client{URL: "http://" + s.adminAddress, Token: t.secret}.Call(t.ctx, method, path, body, result))
+	check(t.admin(s).Call(t.ctx, method, path, body, result))
 }
 
 // terms are fields of a sale.

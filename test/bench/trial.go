@@ -29,6 +29,8 @@ type trial struct {
 	profileName string
 	userRate    float64
 	userBurst   int
+	// nodeFiles, if set, lowers the limit on open files for a node.
+	nodeFiles int
 	// proxyControl is set when the node reaches Postgres through a proxy, which answers questions there.
 	proxyControl string
 

@@ -26,7 +26,7 @@ func (f Figure) number() string {
 }
 
 func unit(metric string) string {
-	units := map[string]string{"ms": " ms", "us": " µs", "s": "/s", "kib": " KiB", "mib": " MiB", "percent": "% of a core"}
+	units := map[string]string{"ms": " ms", "us": " µs", "s": "/s", "kib": " KiB", "mib": " MiB", "bytes": " bytes", "percent": "% of a core"}
 	return units[metric[strings.LastIndexByte(metric, '_')+1:]]
 }
 
@@ -161,6 +161,8 @@ func (r Results) Markdown() string {
 		scaled = append(scaled, []string{l.label, r.cell(l.row, Flashgate, l.metric), l.target.describe(unit(l.metric)), l.target.verdict(own, 1)})
 	}
 	text := table("Side by side", "work | Flashgate | rival | its figure | ratio | target | met", sides) +
+		withNote(table("Crowds and costly clients", "work | Flashgate | release 1 | ratio | target | met", r.pairs(crowds)),
+			"A target is for the ratio where there is one, and otherwise for Flashgate's figure.") +
 		withNote(table("Payments", "work | Flashgate | release 1 | ratio | target | met", r.pairs(payments)),
 			"A target is for the ratio where there is one, and otherwise for Flashgate's figure.") +
 		withNote(table("Beside release 1", "work | Flashgate | release 1 | ratio | target | met", r.pairs(besideRelease1)),

@@ -25,6 +25,10 @@ func atMost(bound float64) target { return target{relation: most, bound: bound} 
 
 func figureAtMost(bound float64) target { return target{relation: most, bound: bound, absolute: true} }
 
+func figureAtLeast(bound float64) target {
+	return target{relation: least, bound: bound, absolute: true}
+}
+
 var none target
 
 var sideBySide = []line{
@@ -57,6 +61,28 @@ var payments = []line{
 	{"3,000 payments reported in the 2 s before `pay_by`, Postgres 2 ms away: orders that expired", "deadline", "expired", Release1, figureAtMost(0)},
 	{"the same: from `pay_by` until 100 unpaid orders have expired", "deadline", "unpaid_late_ms", Release1, noHigher},
 }
+
+var crowds = []line{
+	{"Redis's CPU for each refused stranger, with batches full", "strangers", "still_redis_us", Release1, atMost(0.1)},
+	{"the same while a unit returns every 100 ms", "strangers", "returns_redis_us", Release1, atMost(0.1)},
+	{"a million buyers on seven nodes' queues, without sockets: answers of `unavailable`", "million", "unavailable", Release1, figureAtMost(0)},
+	{"the same: until all are answered", "million", "answered_ms", Release1, none},
+	{"the same: until all have arrived, of a planned 700 ms", "million", "arriving_ms", Release1, none},
+	{"the same: Redis's CPU", "million", "redis_cpu_ms", Release1, none},
+	{"the node's CPU for 15,000 quiet watchers of a sale that has not begun", "waiting", "cpu_percent", Release1, atMost(0.2)},
+	{"the same: bytes to each watcher", "waiting", "watcher_bytes_per_s", Release1, none},
+	{"60 s of overload: winners confirmed, over the best sustained rate", "overload", "kept", Release1, figureAtLeast(0.8)},
+	{"the same: purchases sent, over that rate, of a planned 3", "overload", "offered", Release1, none},
+	{"the same: winners confirmed", "overload", "per_s", Release1, none},
+	{"an honest buyer's p99 from `buy` to `confirmed`, beside 64 connections that send bad 16 KB tokens", "bad-tokens", "confirmed_p99_ms", Release1, unspoiled},
+	{"beside 64 that have 100 watches and repeat `auth`", "repeated-auth", "confirmed_p99_ms", Release1, unspoiled},
+	{"beside 64 that read lists of 1,000 sales", "long-lists", "confirmed_p99_ms", Release1, unspoiled},
+	{"the same from connecting, on a node that is full of sockets that send nothing", "silent-sockets", "visit_p99_ms", Release1, unspoiled},
+	{"on a node that is full of idle HTTP connections", "idle-http", "visit_p99_ms", Release1, unspoiled},
+	{"the node's added memory for an audit of 300,000 orders", "audit", "added_mib", Release1, figureAtMost(100)},
+}
+
+var unspoiled = figureAtMost(50)
 
 // noise is what "no slower than release 1" allows.
 const noise = 0.1
@@ -95,6 +121,13 @@ var growth = []line{
 }
 
 var scale = []line{
+	{"60,000 clients on four nodes rush for 5,000 units: p99 to the answer", "large-rush", "p99_ms", "", none},
+	{"until every winner is told `confirmed`", "large-rush", "confirmed_ms", "", none},
+	{"answers of `unavailable`", "large-rush", "unavailable", "", atMost(0)},
+	{"sent to each client, from the opening's push to the sell-out's", "large-rush", "watcher_bytes", "", none},
+	{"the nodes' CPU for each client in that time", "large-rush", "rush_cpu_us", "", none},
+	{"the nodes' CPU for each client's connecting", "large-rush", "connect_cpu_us", "", none},
+	{"the nodes' peak memory for each client", "large-rush", "peak_kib", "", none},
 	{"draw of 200,000 entries for 2,000 units: entries stored", "draw", "entries_per_s", "", none},
 	{"from `draw_at` until every winner has the push", "draw", "winners_pushed_ms", "", atMost(5000)},
 	{"from the end until 198,000 are `missed`", "draw", "missed_ms", "", none},
@@ -121,7 +154,7 @@ var designs = []string{Unguarded, VersionColumn, ConditionalUpdate, SkipLocked, 
 
 // Missing names the figures that the tables need and the results lack.
 func (r Results) Missing() (missing []string) {
-	for _, l := range slices.Concat(sideBySide, payments, besideRelease1, growth, scale) {
+	for _, l := range slices.Concat(sideBySide, crowds, payments, besideRelease1, growth, scale) {
 		for _, contender := range []string{Flashgate, l.other} {
 			if _, measured := r.median(l.row, contender, l.metric); !measured && contender != "" {
 				missing = append(missing, l.row+", "+contender+": "+l.metric)
