@@ -6,10 +6,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/flashgate/flashgate/test/bench/report"
 )
@@ -23,16 +27,35 @@ func TestMain(m *testing.M) {
 
 func TestEveryRowRunsAndFillsTheReport(t *testing.T) {
 	t.Parallel()
-	o := options{size: "tiny", runs: 1, out: t.TempDir()}
-	var printed bytes.Buffer
-	if err := run(t.Context(), o, &printed); err != nil {
+	built := lab{options: options{binary: filepath.Join(t.TempDir(), "flashgate")}}
+	if err := catch(func() { built.build(t.Context()) }); err != nil {
 		t.Fatal(err)
 	}
-	if missing := must(report.Load(o.out)).Missing(); len(missing) > 0 {
+	var names []string
+	for _, row := range rows {
+		names = append(names, row.name)
+	}
+	// At this size a row mostly waits, so three labs share the rows.
+	second, third := slices.Index(names, "sales"), slices.Index(names, "strangers")
+	var labs errgroup.Group
+	var folders []string
+	for _, share := range [][]string{names[:second], names[second:third], names[third:]} {
+		o := options{only: strings.Join(share, ","), size: "tiny", runs: 1, out: t.TempDir(), binary: built.binary}
+		folders = append(folders, o.out)
+		labs.Go(func() error { return run(t.Context(), o, io.Discard) })
+	}
+	if err := labs.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	results := report.Results{}
+	for _, folder := range folders {
+		maps.Copy(results, must(report.Load(folder)))
+	}
+	if missing := results.Missing(); len(missing) > 0 {
 		t.Errorf("the tables ask for figures that no row measures: %v", missing)
 	}
-	if !strings.Contains(printed.String(), "at the tiny size") {
-		t.Errorf("the report does not warn of its size:\n%s", &printed)
+	if text := results.Markdown(); !strings.Contains(text, "at the tiny size") {
+		t.Errorf("the report does not warn of its size:\n%s", text)
 	}
 }
 
