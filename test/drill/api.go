@@ -19,7 +19,10 @@ import (
 	"github.com/flashgate/flashgate/test/drill/checker"
 )
 
-const requestTimeout = 3 * time.Second
+const (
+	requestTimeout = 3 * time.Second
+	lookTimeout    = 200 * time.Millisecond
+)
 
 var errNodeDown = errors.New("the node is down")
 
@@ -135,22 +138,43 @@ func wishFor(o checker.Order) wish {
 	return wish{o.Purchase(), o.VariantID, o.Quantity, o.Status == "waiting"}
 }
 
-// ask notes the wish in the journal, and returns the fields of its request.
-func (r *rig) ask(w wish) map[string]any {
+// attempt has send make the purchase with these fields, and notes the request and its answer in the journal.
+func (r *rig) attempt(ctx context.Context, w wish, send func(fields map[string]any) (checker.Order, error)) (checker.Order, error) {
 	r.journal.Asked(checker.Order{SaleID: w.SaleID, UserID: w.UserID, Key: w.Key, VariantID: w.variantID, Quantity: w.quantity})
 	fields := map[string]any{"key": w.Key, "quantity": w.quantity, "wait": w.wait}
 	if w.variantID != "" {
 		fields["variant_id"] = w.variantID
 	}
-	return fields
+	// These two have stock to spare and are never paused.
+	if w.SaleID != steadySale && w.SaleID != largeSale {
+		r.lookAtRedis(ctx, w.SaleID)
+	}
+	a := checker.Attempt{Purchase: w.Purchase, VariantID: w.variantID, Quantity: w.quantity, Wait: w.wait, Sent: time.Now()}
+	order, err := send(fields)
+	if a.Answered, a.OrderID = time.Now(), order.ID; !unsettled(err) {
+		a.Refusal = codeOf(err)
+	}
+	if !errors.Is(err, errNodeDown) {
+		r.journal.Attempted(a)
+	}
+	return order, err
+}
+
+// lookAtRedis tells the checker how far Redis is. If Redis is away, the last look stands.
+func (r *rig) lookAtRedis(ctx context.Context, saleID string) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	r.journal.RedisHas(saleID, r.progress(ctx, saleID).applied)
 }
 
 // buyOnce sends one purchase over HTTP.
-func (r *rig) buyOnce(ctx context.Context, n *node, w wish) (order checker.Order, err error) {
-	if err = r.asBuyer(ctx, n, w.UserID, http.MethodPost, "/sales/"+w.SaleID+"/orders", r.ask(w), &order); err == nil {
-		r.journal.Told(w.UserID, order)
-	}
-	return order, err
+func (r *rig) buyOnce(ctx context.Context, n *node, w wish) (checker.Order, error) {
+	return r.attempt(ctx, w, func(fields map[string]any) (order checker.Order, err error) {
+		if err = r.asBuyer(ctx, n, w.UserID, http.MethodPost, "/sales/"+w.SaleID+"/orders", fields, &order); err == nil {
+			r.journal.Told(w.UserID, order)
+		}
+		return order, err
+	})
 }
 
 // buyUntilStored repeats a purchase until it is stored or refused. It goes to that node, or to any if via is nil.
@@ -194,10 +218,16 @@ func (r *rig) changeAsShop(ctx context.Context, path string, body any) (order ch
 	return order, err
 }
 
+func (r *rig) cancelAsShop(ctx context.Context, order checker.Order) error {
+	r.journal.AskedToCancel(order, "by_shop")
+	_, err := r.changeAsShop(ctx, "/orders/"+order.ID+"/cancel", nil)
+	return err
+}
+
 // openSale fills in what all of the drill's sales have in common.
 func (r *rig) openSale(ctx context.Context, sale checker.Sale, sellsOut bool) error {
 	sale.Title, sale.Price, sale.Currency, sale.PerUserLimit = sale.ID, 1900, "EUR", max(sale.PerUserLimit, 1)
-	sale.StartsAt, sale.EndsAt = fromNow(-time.Minute), fromNow(24*time.Hour)
+	sale.StartsAt, sale.EndsAt = cmp.Or(sale.StartsAt, fromNow(-time.Minute)), cmp.Or(sale.EndsAt, fromNow(24*time.Hour))
 	if sale.MaxOrders == 0 {
 		sale.MaxOrders = 100
 	}

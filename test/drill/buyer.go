@@ -158,9 +158,7 @@ func (b *buyer) buy(ctx context.Context, w wish) {
 			b.see(frame{Order: &order})
 		}
 	} else {
-		fields := b.ask(w)
-		fields["sale_id"] = w.SaleID
-		err = b.socket.request("buy", fields)
+		_, err = b.attempt(ctx, w, func(fields map[string]any) (checker.Order, error) { return b.socket.buy(w.SaleID, fields) })
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -235,6 +233,9 @@ func (b *buyer) decide(ctx context.Context, order checker.Order) {
 }
 
 func (b *buyer) change(ctx context.Context, order checker.Order, kind string) {
+	if kind == "cancel" {
+		b.journal.AskedToCancel(order, "by_buyer")
+	}
 	if !b.onHTTP {
 		_ = b.socket.request(kind, map[string]any{"sale_id": order.SaleID, "order_id": order.ID})
 		return

@@ -28,6 +28,7 @@ type crowd struct {
 	*rig
 	// sales are those that the buyers watch and fight over.
 	sales  []checker.Sale
+	brief  checker.Sale
 	buyers []*buyer
 	// Once calm is set, buyers only finish what they began, and pay for all that they get.
 	calm      atomic.Bool
@@ -63,7 +64,8 @@ func (c *crowd) openSales(ctx context.Context, buyers int) error {
 			return err
 		}
 	}
-	return nil
+	c.brief = checker.Sale{ID: briefSale, Stock: 1_000_000, StartsAt: fromNow(briefLength), EndsAt: fromNow(2 * briefLength)}
+	return c.openSale(ctx, c.brief, false)
 }
 
 // queueUp has strangers ask for a unit or a place in line, one after the other.
@@ -93,6 +95,7 @@ func (c *crowd) play(ctx context.Context, buyers int, random *rand.Rand) {
 		c.buyers = append(c.buyers, b)
 		c.running.Go(func() { b.run(ctx) })
 	}
+	c.probe(ctx)
 	// One trickle a node, so that a frozen node stops only its own.
 	for _, n := range c.nodes {
 		c.running.Go(func() {

@@ -68,7 +68,11 @@ func TestPromisesHoldThroughEveryFault(t *testing.T) {
 				if err := result.failure(); err != nil {
 					t.Fatalf("%v\n%s", err, nodeLogs(o.logDir))
 				}
-				for _, evidence := range []string{"confirmed", "paid", "missed", "screens", "places in line", "versions told"} {
+				for _, evidence := range []string{
+					"confirmed", "paid", "missed", "cancelled", "screens", "places in line", "versions told",
+					"refusals sold_out", "refusals limit_reached", "refusals not_started", "refusals paused", "refusals ended",
+					"strangers who got a returned unit", "keys repeated after a sell-out",
+				} {
 					if result.Counts[evidence] == 0 {
 						t.Errorf("the checker saw no %q in %v", evidence, result.Counts)
 					}

@@ -117,7 +117,7 @@ func (r *round) loseRedisReply(ctx context.Context) error {
 	for _, n := range r.nodes {
 		released = append(released, n.redisProxy.DropReplyTo(`X 1 - - {"id":"`+order.ID))
 	}
-	if _, err := r.changeAsShop(ctx, "/orders/"+order.ID+"/cancel", nil); err != nil {
+	if err := r.cancelAsShop(ctx, order); err != nil {
 		return err
 	}
 	return await(ctx, "both answers to be lost", func() bool { return isClosed(reserved) && slices.ContainsFunc(released, isClosed) })

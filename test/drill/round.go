@@ -87,6 +87,9 @@ func (r *round) run(ctx context.Context, p plan) error {
 		if err := r.start(ctx, rigConfig{binary: r.binary, logDir: r.logDir, setup: p.setup, nodes: nodesPerRig}); err != nil {
 			return err
 		}
+		if err := r.openProbedSales(ctx); err != nil {
+			return err
+		}
 		return r.openSales(ctx, r.options.buyers)
 	})
 	if err != nil {
@@ -123,7 +126,7 @@ func (r *round) inject(ctx context.Context, f fault) error {
 	}
 	if f.losesRedis {
 		// The second covers replies that are still on their way.
-		r.journal.RedisLost(atRisk, time.Now().Add(time.Second))
+		r.journal.RedisLost(checker.Loss{AtRisk: atRisk, Struck: start, Mended: time.Now().Add(time.Second)})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
@@ -265,10 +268,14 @@ func (r *round) repeatPurchases(ctx context.Context) error {
 	return nil
 }
 
+// endSales also sends a stranger to each node, for the checker to see refused.
 func (r *round) endSales(ctx context.Context) error {
 	for _, saleID := range r.journal.SaleIDs() {
-		if err := r.admin(ctx, http.MethodPost, "/sales/"+saleID+"/end", nil, nil); err != nil {
+		if err := r.steer(ctx, saleID, "end"); err != nil {
 			return fmt.Errorf("end sale %s: %w", saleID, err)
+		}
+		for _, n := range r.nodes {
+			_, _ = r.buyOnce(ctx, n, oneUnit(saleID, r.stranger()))
 		}
 	}
 	return nil

@@ -76,23 +76,37 @@ func (s *socket) read(see func(frame)) {
 }
 
 func (s *socket) request(kind string, fields map[string]any) error {
+	_, err := s.exchange(kind, fields)
+	return err
+}
+
+func (s *socket) buy(saleID string, fields map[string]any) (checker.Order, error) {
+	fields["sale_id"] = saleID
+	reply, err := s.exchange("buy", fields)
+	if reply.Order == nil {
+		return checker.Order{}, err
+	}
+	return *reply.Order, err
+}
+
+func (s *socket) exchange(kind string, fields map[string]any) (frame, error) {
 	s.requests++
 	id := strconv.Itoa(s.requests)
 	fields["type"], fields["id"] = kind, id
 	if err := s.conn.WriteJSON(fields); err != nil {
-		return err
+		return frame{}, err
 	}
 	for timeout := time.After(requestTimeout); ; {
 		select {
 		case <-timeout:
-			return errNoReply
+			return frame{}, errNoReply
 		case <-s.closed:
-			return errNoReply
+			return frame{}, errNoReply
 		case reply := <-s.replies:
 			if reply.ID == id && reply.Type == "error" {
-				return &reply.refusal
+				return frame{}, &reply.refusal
 			} else if reply.ID == id {
-				return nil
+				return reply, nil
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"testing"
@@ -15,33 +16,56 @@ type story struct {
 	books   books
 	mirror  mirror
 	outside Outside
+	// now is the time of whatever happens next.
+	now time.Time
 }
 
 func newStory(terms Sale) *story {
-	terms.ID, terms.Price, terms.PerUserLimit, terms.MaxOrders, terms.Version = "s", 10, 1, 3, 1
+	terms.ID, terms.Price, terms.PerUserLimit, terms.MaxOrders, terms.Version = "s", 10, max(terms.PerUserLimit, 1), 3, 1
+	terms.EndsAt = cmp.Or(terms.EndsAt, start.Add(time.Hour))
 	s := &story{
-		books:   books{now: start, sale: terms, held: map[string]int64{}, orders: map[string]Order{}},
+		now:     start,
+		books:   books{now: start.Add(time.Minute), sale: terms, held: map[string]int64{}, orders: map[string]Order{}},
 		mirror:  mirror{orders: map[Purchase]Order{}, counters: map[string]string{"stock:-": strconv.FormatInt(terms.Stock, 10)}},
 		outside: Outside{Owed: map[string]bool{}},
 	}
+	s.journal.clock = func() time.Time { return s.now }
 	s.journal.AddSale(terms, true)
 	return s
 }
 
 func (s *story) record(e event) {
 	s.books.lastEvent++
-	e.number, e.at = s.books.lastEvent, start
+	e.number, e.at = s.books.lastEvent, s.now
 	s.books.events = append(s.books.events, e)
 	s.mirror.counters["applied"] = strconv.FormatInt(e.number, 10)
 }
 
-// move stores the next version of the order with that id, whose first letter is its user.
-func (s *story) move(id, status string, payments ...Payment) {
-	before := s.books.orders[id]
-	o := Order{ID: id, SaleID: "s", UserID: id[:1], Key: id, Quantity: 1, Amount: 10, Status: status, Version: max(before.Version, 1) + 1, Payments: payments}
+// reserve has Redis admit an order with that id, whose first letter is its user.
+func (s *story) reserve(id string) Order {
+	o := Order{ID: id, SaleID: "s", UserID: id[:1], Key: id, Quantity: 1, Amount: 10, Status: "reserved", Version: 1, CreatedAt: s.now}
 	s.journal.Asked(o)
+	return o
+}
+
+// move stores the next version of the order with that id. A cancel is the buyer's wish.
+func (s *story) move(id, status string, payments ...Payment) {
+	o, isStored := s.books.orders[id]
+	if !isStored {
+		o = s.reserve(id)
+	}
+	if o.Payments = payments; status == "cancelled" {
+		o.Reason = "by_buyer"
+		s.journal.AskedToCancel(o, o.Reason)
+	}
+	s.store(o, status)
+}
+
+func (s *story) store(o Order, status string) {
+	id, before := o.ID, s.books.orders[o.ID]
+	o.Status, o.Version = status, o.Version+1
 	s.journal.Told(o.UserID, o)
-	for _, p := range payments {
+	for _, p := range o.Payments {
 		s.journal.Reported("s", Money{OrderID: id, Reference: p.Reference, Amount: p.Amount, Acknowledged: true})
 	}
 	s.books.orders[id], s.mirror.orders[o.Purchase()] = o, o
@@ -67,7 +91,6 @@ func (s *story) want(t *testing.T, rule Rule) {
 
 func TestCheckerFindsEachBrokenRule(t *testing.T) {
 	paid := Payment{ID: "p", Amount: 10, Status: "paid", Reference: "r"}
-	provisional := Order{ID: "x", SaleID: "s", UserID: "x", Key: "x", Status: "reserved", Version: 1}
 	for name, c := range map[string]struct {
 		rule  Rule
 		spoil func(*story)
@@ -87,10 +110,10 @@ func TestCheckerFindsEachBrokenRule(t *testing.T) {
 			told.Version++
 			s.journal.Told("a", told)
 		}},
-		"a reservation vanishes": {NoLostOrder, func(s *story) { s.journal.Told("x", provisional) }},
+		"a reservation vanishes": {NoLostOrder, func(s *story) { s.journal.Told("x", s.reserve("x")) }},
 		"it vanishes with Redis": {"", func(s *story) {
-			s.journal.RedisLost(time.Now(), time.Now().Add(time.Hour))
-			s.journal.Told("x", provisional)
+			s.journal.RedisLost(Loss{start, start, start.Add(time.Hour)})
+			s.journal.Told("x", s.reserve("x"))
 		}},
 		"a repeat is refused": {NoDoubleOrder, func(s *story) { s.journal.Repeated(s.books.orders["a"].Purchase(), Order{}) }},
 		"money that pays":     {"", func(s *story) { s.move("a", "paid", paid) }},

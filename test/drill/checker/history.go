@@ -29,6 +29,7 @@ type history struct {
 	line       []Order
 	awaitsDraw bool
 	ended      bool
+	timeline   *timeline
 }
 
 func replay(r *report, terms Sale, events []event) *history {
@@ -36,16 +37,22 @@ func replay(r *report, terms Sale, events []event) *history {
 		report: r, terms: terms, latest: map[string]Order{}, versions: map[orderVersion]Order{}, free: terms.Stocks(),
 		units: map[string]int64{}, orders: map[string]int64{}, awaitsDraw: !terms.DrawAt.IsZero(),
 	}
+	h.timeline = &timeline{
+		moments: []moment{{awaitsDraw: h.awaitsDraw, free: terms.Stocks()}}, ofUser: map[string][]step{}, versions: map[int64]int{},
+	}
 	for i, e := range events {
 		if e.number != int64(i+1) {
 			h.add(NoLostOrder, "event %d stands where event %d belongs", e.number, i+1)
 			break
 		}
+		h.ended = h.ended || !e.at.Before(terms.EndsAt)
+		isNew := e.Order != nil && h.latest[e.Order.ID].ID == ""
 		if e.Sale != nil {
 			h.saleChanged(*e.Sale, e.at)
 		} else {
 			h.orderChanged(*e.Order, e.at)
 		}
+		h.timeline.note(e, isNew, h)
 		if !e.commits || h.awaitsDraw || h.ended {
 			continue
 		}
@@ -61,7 +68,7 @@ func (h *history) fits(o Order) bool { return o.Quantity <= h.free[o.VariantID] 
 func hashHex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func (h *history) saleChanged(sale Sale, at time.Time) {
-	h.ended = !sale.EndedAt.IsZero()
+	h.ended = h.ended || !sale.EndedAt.IsZero()
 	if sale.DrawSeed == "" {
 		if !h.awaitsDraw && !h.terms.DrawAt.IsZero() {
 			h.add(FairDraw, "the draw was undone")
@@ -102,8 +109,25 @@ func (h *history) orderChanged(o Order, at time.Time) {
 	if o.Status == "expired" && (o.PayBy.IsZero() || at.Before(o.PayBy)) {
 		h.add(NoLostOrder, "%v expired before its time", o)
 	}
+	if o.Status == "rejected" && !h.isTrue(o.Reason, o) {
+		h.add(JustCause, "%v has the reason %q, which was not true", o, o.Reason)
+	}
 	h.moveInLine(before, o)
 	h.count(before, o)
+}
+
+// isTrue says whether Postgres has that reason to reject a new order now.
+func (h *history) isTrue(reason string, o Order) bool {
+	switch reason {
+	case "ended":
+		return h.ended
+	case "limit_reached":
+		units := h.units[o.UserID]
+		return units+o.Quantity > h.terms.PerUserLimit || h.orders[o.UserID] >= h.terms.MaxOrders || h.awaitsDraw && units > 0
+	case "sold_out":
+		return !h.fits(o)
+	}
+	return false
 }
 
 func (h *history) moveInLine(before, o Order) {
@@ -135,14 +159,8 @@ func (h *history) moveInLine(before, o Order) {
 }
 
 func (h *history) count(before, o Order) {
-	claimed := func(o Order) int64 {
-		if o.Status == "waiting" {
-			return o.Quantity
-		}
-		return o.held()
-	}
 	h.free[o.VariantID] -= o.held() - before.held()
-	h.units[o.UserID] += claimed(o) - claimed(before)
+	h.units[o.UserID] += o.claimed() - before.claimed()
 	if before.Status == "" && o.Status != "rejected" {
 		h.orders[o.UserID]++
 	}

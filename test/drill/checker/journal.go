@@ -9,10 +9,40 @@ import (
 
 // Journal is all that the crowd has asked and been told. It is safe for concurrent use.
 type Journal struct {
-	mu    sync.Mutex
-	sales map[string]*testimony
-	// losses are the periods whose provisional orders Redis may have lost.
-	losses [][2]time.Time
+	mu     sync.Mutex
+	sales  map[string]*testimony
+	losses []Loss
+	// clock is set only by tests.
+	clock func() time.Time
+}
+
+func (j *Journal) now() time.Time {
+	if j.clock != nil {
+		return j.clock()
+	}
+	return time.Now()
+}
+
+// Loss is a fault in which Redis may have lost data.
+type Loss struct {
+	// Redis may have lost what it took from AtRisk on. It may have been behind from Struck until Mended.
+	AtRisk, Struck, Mended time.Time
+}
+
+// Attempt is one request to buy, and its answer. With neither OrderID nor Refusal, the outcome is unknown.
+type Attempt struct {
+	Purchase
+	VariantID        string
+	Quantity         int64
+	Wait             bool
+	Sent, Answered   time.Time
+	OrderID, Refusal string
+}
+
+// sighting says that by then Redis had applied that many events, and had that version of the sale.
+type sighting struct {
+	at               time.Time
+	applied, version int64
 }
 
 // testimony is one sale's part of the journal.
@@ -20,7 +50,12 @@ type testimony struct {
 	// terms are as the shop put them, with the seed's hash that it was then shown.
 	terms    Sale
 	sellsOut bool
-	asked    map[Purchase]Order
+	asked    map[Purchase]telling
+	attempts []Attempt
+	// sightings only rise.
+	sightings []sighting
+	// cancels has the id of each order that someone asked to cancel, with the reason that this gives it.
+	cancels  map[[2]string]bool
 	told     map[orderVersion][]telling
 	money    map[string]Money
 	sentBack map[string]bool
@@ -70,8 +105,9 @@ func (j *Journal) AddSale(terms Sale, sellsOut bool) {
 		j.sales = map[string]*testimony{}
 	}
 	j.sales[terms.ID] = &testimony{
-		terms: terms, sellsOut: sellsOut, asked: map[Purchase]Order{}, told: map[orderVersion][]telling{},
-		money: map[string]Money{}, sentBack: map[string]bool{}, seeds: map[string]time.Time{},
+		terms: terms, sellsOut: sellsOut, asked: map[Purchase]telling{}, told: map[orderVersion][]telling{},
+		cancels: map[[2]string]bool{},
+		money:   map[string]Money{}, sentBack: map[string]bool{}, seeds: map[string]time.Time{},
 	}
 }
 
@@ -90,7 +126,42 @@ func (j *Journal) with(saleID string, use func(*testimony)) {
 
 // Asked notes a purchase before it is sent.
 func (j *Journal) Asked(want Order) {
-	j.with(want.SaleID, func(t *testimony) { t.asked[want.Purchase()] = want })
+	j.with(want.SaleID, func(t *testimony) {
+		if _, again := t.asked[want.Purchase()]; !again {
+			t.asked[want.Purchase()] = telling{want, j.now()}
+		}
+	})
+}
+
+// Attempted notes a request to buy, once it is answered or given up.
+func (j *Journal) Attempted(a Attempt) {
+	j.with(a.SaleID, func(t *testimony) { t.attempts = append(t.attempts, a) })
+}
+
+// AskedToCancel notes a cancel before it is sent. The reason is by_buyer or by_shop.
+func (j *Journal) AskedToCancel(order Order, reason string) {
+	j.with(order.SaleID, func(t *testimony) { t.cancels[[2]string{order.ID, reason}] = true })
+}
+
+// RedisHas notes that Redis was just seen to have applied that many of the sale's events. From now on, no answer
+// may rest on fewer.
+func (j *Journal) RedisHas(saleID string, applied int64) {
+	j.with(saleID, func(t *testimony) { t.sight(sighting{at: j.now(), applied: applied}) })
+}
+
+// InForce notes that the shop was just told that this version of the sale is in force.
+func (j *Journal) InForce(sale Sale) {
+	j.with(sale.ID, func(t *testimony) { t.sight(sighting{at: j.now(), version: sale.Version}) })
+}
+
+func (t *testimony) sight(s sighting) {
+	var last sighting
+	if len(t.sightings) > 0 {
+		last = t.sightings[len(t.sightings)-1]
+	}
+	if s.applied > last.applied || s.version > last.version {
+		t.sightings = append(t.sightings, sighting{s.at, max(s.applied, last.applied), max(s.version, last.version)})
+	}
 }
 
 // Told notes an order that reached the user, in a reply or a push.
@@ -101,7 +172,7 @@ func (j *Journal) Told(userID string, order Order) {
 		}
 		version := orderVersion{order.ID, order.Version}
 		if !slices.ContainsFunc(t.told[version], func(before telling) bool { return before.same(order) }) {
-			t.told[version] = append(t.told[version], telling{order, time.Now()})
+			t.told[version] = append(t.told[version], telling{order, j.now()})
 		}
 	})
 }
@@ -110,7 +181,7 @@ func (j *Journal) Told(userID string, order Order) {
 func (j *Journal) ToldSale(sale Sale) {
 	j.with(sale.ID, func(t *testimony) {
 		if _, known := t.seeds[sale.DrawSeed]; !known && sale.DrawSeed != "" {
-			t.seeds[sale.DrawSeed] = time.Now()
+			t.seeds[sale.DrawSeed] = j.now()
 		}
 	})
 }
@@ -130,15 +201,15 @@ func (j *Journal) Repeated(purchase Purchase, answer Order) {
 	j.with(purchase.SaleID, func(t *testimony) { t.repeats = append(t.repeats, repeat{purchase, answer}) })
 }
 
-// RedisLost allows the provisional orders that were first told in the period to vanish. No others may.
-func (j *Journal) RedisLost(from, to time.Time) {
+// RedisLost allows what a loss in Redis can bring, in that period and in no other.
+func (j *Journal) RedisLost(loss Loss) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.losses = append(j.losses, [2]time.Time{from, to})
+	j.losses = append(j.losses, loss)
 }
 
 func (j *Journal) mayVanish(at time.Time) bool {
-	return slices.ContainsFunc(j.losses, func(loss [2]time.Time) bool { return !at.Before(loss[0]) && !at.After(loss[1]) })
+	return slices.ContainsFunc(j.losses, func(l Loss) bool { return !at.Before(l.AtRisk) && !at.After(l.Mended) })
 }
 
 // Committed picks up to limit of the sale's orders that were told at version 2 or above.

@@ -87,11 +87,15 @@ func (b *books) readStock(each eachRow) error {
 
 func (b *books) readOrders(each eachRow) error {
 	var o Order
-	var payBy int64
-	return each(`SELECT id, sale_id, user_id, key, variant_id, quantity, amount, status, version, pay_by, restocked
-		FROM flashgate_orders WHERE sale_id = $1`,
-		[]any{&o.ID, &o.SaleID, &o.UserID, &o.Key, &o.VariantID, &o.Quantity, &o.Amount, &o.Status, &o.Version, &payBy, &o.Restocked},
+	var createdAt, payBy int64
+	return each(`SELECT id, sale_id, user_id, key, variant_id, quantity, amount, status, version,
+		reason, created_at, pay_by, restocked FROM flashgate_orders WHERE sale_id = $1`,
+		[]any{
+			&o.ID, &o.SaleID, &o.UserID, &o.Key, &o.VariantID, &o.Quantity, &o.Amount, &o.Status, &o.Version,
+			&o.Reason, &createdAt, &payBy, &o.Restocked,
+		},
 		func() {
+			o.CreatedAt = time.UnixMilli(createdAt)
 			if o.PayBy = (time.Time{}); payBy != 0 {
 				o.PayBy = time.UnixMilli(payBy)
 			}

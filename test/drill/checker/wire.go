@@ -19,6 +19,8 @@ type Order struct {
 	Amount    int64     `json:"amount"`
 	Status    string    `json:"status"`
 	Version   int64     `json:"version"`
+	Reason    string    `json:"reason"`
+	CreatedAt time.Time `json:"created_at"`
 	PayBy     time.Time `json:"pay_by"`
 	Restocked bool      `json:"restocked"`
 	Payments  []Payment `json:"payments"`
@@ -60,6 +62,7 @@ type Sale struct {
 	EndsAt       time.Time `json:"ends_at"`
 	DrawAt       time.Time `json:"draw_at,omitzero"`
 	Version      int64     `json:"version,omitempty"`
+	Paused       bool      `json:"paused,omitempty"`
 	EndedAt      time.Time `json:"ended_at,omitzero"`
 	DrawSeedHash string    `json:"draw_seed_hash,omitempty"`
 	DrawSeed     string    `json:"draw_seed,omitempty"`
@@ -97,11 +100,19 @@ func (o Order) held() int64 {
 	return 0
 }
 
+// claimed is what counts against the user's limit.
+func (o Order) claimed() int64 {
+	if o.Status == "waiting" {
+		return o.Quantity
+	}
+	return o.held()
+}
+
 // same leaves out Ahead, which is no part of a version.
 func (o Order) same(p Order) bool {
 	return o.ID == p.ID && o.Purchase() == p.Purchase() && o.VariantID == p.VariantID && o.Quantity == p.Quantity &&
 		o.Amount == p.Amount && o.Status == p.Status && o.Version == p.Version && o.PayBy.Equal(p.PayBy) &&
-		o.Restocked == p.Restocked && slices.Equal(o.Payments, p.Payments)
+		o.Reason == p.Reason && o.CreatedAt.Equal(p.CreatedAt) && o.Restocked == p.Restocked && slices.Equal(o.Payments, p.Payments)
 }
 
 func (o Order) String() string {
@@ -124,6 +135,9 @@ const (
 	NoStaleScreen   Rule = "no stale screen"
 	FairLine        Rule = "fair line"
 	FairDraw        Rule = "fair draw"
+	TrueRefusal     Rule = "true refusal"
+	OpenSale        Rule = "open sale"
+	JustCause       Rule = "just cause"
 )
 
 // Violation is one way in which a rule is broken.
