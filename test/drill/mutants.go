@@ -17,32 +17,60 @@ import (
 type mutant struct {
 	without string
 	patches []patch
-	// fault calls for the safeguard, and breaks is the rule that the checker must then find broken.
+	// fault calls for the safeguard, and breaks has the rules that the checker must then find broken.
 	fault  string
-	breaks checker.Rule
+	breaks []checker.Rule
 }
 
 var mutants = []mutant{
 	{
-		without: "the Postgres check of stock and limit", fault: "redis-old-snapshot", breaks: checker.NoOversell,
+		without: "the Postgres check of stock and limit", fault: "redis-old-snapshot", breaks: []checker.Rule{checker.NoOversell},
 		patches: []patch{
 			{"internal/ledger/admit.go", "l.objection(order, buyers.counts[order.UserID]); refusal != nil", "l.objection(order, buyers.counts[order.UserID]); false"},
 			{"persistence/migrations/0001_start.sql", "CHECK (held >= 0 AND held <= stock)", "CHECK (true)"},
 		},
 	},
 	{
-		without: "the key lookup", fault: "kill-node", breaks: checker.NoDoubleOrder,
+		without: "the key lookup", fault: "kill-node", breaks: []checker.Rule{checker.NoDoubleOrder},
 		patches: []patch{{"sale/lua/reserve.lua", "if known then", "if false then"}},
 	},
 	{
 		// Either check finds the loss by itself, so both must go.
-		without: "the checks for a stream that has gone back", fault: "redis-old-snapshot", breaks: checker.NoStrandedStock,
+		without: "the checks for a stream that has gone back", fault: "redis-old-snapshot", breaks: []checker.Rule{checker.NoStrandedStock},
 		patches: []patch{
 			{"sale/lua/poll.lua", "intact = entry ~= nil and entry[2][2] == cursor_nonce", "intact = true"},
 			{"sale/stream.go", "s.backlog != 0", "false"},
 		},
 	},
+	{
+		// The flag refuses a winner who repeats the key, and a stranger who comes after a unit has returned.
+		without: "asking Redis after a sell-out", fault: "kill-node", breaks: []checker.Rule{checker.NoDoubleOrder, checker.TrueRefusal},
+		patches: []patch{
+			{"gateway/buy.go", "g.config.Redis.Reserve(purchase, decided)", "g.reserveUnlessFlagged(purchase, decided)"},
+			{"gateway/buy.go", "package gateway\n", "package gateway\nimport flagsync \"sync\"\n"},
+			{"gateway/buy.go", "\nfunc (g *Gateway) buy(", soldOutFlag + "\nfunc (g *Gateway) buy("},
+		},
+	},
 }
+
+// soldOutFlag has a node that was told sold_out repeat that from memory for a second.
+const soldOutFlag = `
+var soldOutAt flagsync.Map
+
+func (g *Gateway) reserveUnlessFlagged(p domain.Purchase, done func(*domain.Order, error)) {
+	variant := [2]string{p.SaleID, p.VariantID}
+	if at, flagged := soldOutAt.Load(variant); flagged && !p.Wait && time.Since(at.(time.Time)) < time.Second {
+		done(nil, domain.Refuse(domain.SoldOut, "sold out"))
+		return
+	}
+	g.config.Redis.Reserve(p, func(order *domain.Order, err error) {
+		if domain.IsCode(err, domain.SoldOut) {
+			soldOutAt.Store(variant, time.Now())
+		}
+		done(order, err)
+	})
+}
+`
 
 // A mutant uses up every wait, so the waits are short. The whole product has to pass under the same terms.
 const mutantPatience = 15 * time.Second
@@ -62,10 +90,12 @@ func huntMutants(ctx context.Context, o options, seed uint64) error {
 			return fmt.Errorf("without %s: %w", m.without, err)
 		}
 		// Only the checker's word counts: not a wait that ran out, and not the product's audit.
-		if i := slices.IndexFunc(result.Violations, func(v checker.Violation) bool { return v.Rule == m.breaks }); i >= 0 {
-			o.logf("CAUGHT without %s: %v", m.without, result.Violations[i])
-		} else {
-			survivors = append(survivors, fmt.Errorf("without %s, the checker did not find %q broken", m.without, m.breaks), result.failure())
+		for _, rule := range m.breaks {
+			if i := slices.IndexFunc(result.Violations, func(v checker.Violation) bool { return v.Rule == rule }); i >= 0 {
+				o.logf("CAUGHT without %s: %v", m.without, result.Violations[i])
+			} else {
+				survivors = append(survivors, fmt.Errorf("without %s, the checker did not find %q broken", m.without, rule), result.failure())
+			}
 		}
 	}
 	return errors.Join(survivors...)
