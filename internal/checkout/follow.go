@@ -32,7 +32,7 @@ func (c *Checkout) wake() {
 // Run follows up every payment that is not settled, until ctx ends: it asks about open ones, closes those whose time
 // is up, and sends owed money back. Any number of nodes may run it.
 func (c *Checkout) Run(ctx context.Context) {
-	names := slices.DeleteFunc(c.Providers(), func(name string) bool { return payment.TraitsOf(name) == domain.ProviderTraits{} })
+	names := slices.DeleteFunc(c.Providers(), func(name string) bool { return !payment.TraitsOf(name).SendsBack })
 	if len(names) == 0 {
 		return
 	}

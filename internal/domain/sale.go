@@ -66,6 +66,9 @@ type ProviderTraits struct {
 	MustBeAsked bool
 	// SendsBack says that it refunds when it is told to. Otherwise the shop does that.
 	SendsBack bool
+	// PageLife is set if its pages lapse by themselves. Given a payment's times and method, it says until when the page
+	// can be opened, and when it stops taking money.
+	PageLife func(createdAt, payBy Time, method string) (openBy, lapsesAt Time)
 }
 
 // Stocks lists what has stock. A plain sale has one variant, whose id is empty.

@@ -49,6 +49,10 @@ type AlipayConfig struct {
 	PublicKey  string
 	// NotifyURL may be empty; then only queries find payments.
 	NotifyURL string
+	// ProductCode is sent with a QR payment, if it is set.
+	ProductCode string
+	// Methods is qr, mobile_web or both, with commas between. Empty means qr.
+	Methods string
 }
 
 type alipay struct {

@@ -21,6 +21,7 @@ type stateless struct{}
 
 func (stateless) Check(*domain.Sale) error                     { return nil }
 func (stateless) Open(context.Context, Charge) (Opened, error) { return Opened{}, nil }
+func (stateless) Methods() []string                            { return nil }
 func (stateless) Acknowledgement() string                      { return "ok" }
 
 func (stateless) Query(_ context.Context, charge Charge) (Outcome, error) {

@@ -12,6 +12,8 @@ import (
 type Provider interface {
 	// Traits needs no settings, because a node that lacks them still expires and refunds this provider's orders.
 	Traits() domain.ProviderTraits
+	// Methods lists the ways to pay that a buyer can choose from, with the default first. Most have none.
+	Methods() []string
 	// Check refuses, with a bad_request that names the field, a sale that the provider could not charge for.
 	Check(sale *domain.Sale) error
 	// Open starts a payment, or finds the one that it started before.
@@ -60,6 +62,8 @@ type Charge struct {
 	Currency  string
 	CreatedAt domain.Time
 	PayBy     domain.Time
+	// Method is one of the provider's Methods, or empty for the default.
+	Method string
 	// Handle is Opened.Handle, if that answer arrived.
 	Handle string
 	// Reference is Outcome.Reference, once paid.

@@ -26,6 +26,8 @@ func (remoteService) Traits() domain.ProviderTraits {
 	return domain.ProviderTraits{MustBeAsked: true, SendsBack: true}
 }
 
+func (remoteService) Methods() []string { return nil }
+
 func newRemoteClient() *http.Client {
 	return &http.Client{
 		Timeout: remoteTimeout,
@@ -41,10 +43,13 @@ func newRemoteClient() *http.Client {
 	}
 }
 
-// boundedTransport limits answers, which stripe-go would otherwise read whole.
+// boundedTransport paces requests, and limits answers, which stripe-go would otherwise read whole.
 type boundedTransport struct{ next http.RoundTripper }
 
 func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := awaitPace(request.Context()); err != nil {
+		return nil, err
+	}
 	response, err := t.next.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
@@ -74,6 +79,10 @@ func checkOrderAmounts(sale *domain.Sale, chargeable func(amount int64) error) e
 		field, price := "price", sale.Price
 		if variant.Price != nil {
 			field, price = fmt.Sprintf("variants[%d].price", i), *variant.Price
+		}
+		if price == 0 {
+			// A free order has no payment step.
+			continue
 		}
 		if err := chargeable(price); err != nil {
 			return domain.Invalid("%s %d cannot be charged: %v", field, price, err)
