@@ -177,7 +177,7 @@ func (s *session) cancel(r *request, buyer domain.Buyer) {
 
 func (s *session) pay(r *request, buyer domain.Buyer) {
 	s.changeOrder(r, buyer, func(ctx context.Context, ref persistence.OrderRef) (*message, error) {
-		payment, err := s.gateway.config.Checkout.Pay(ctx, ref)
+		payment, err := s.gateway.config.Checkout.Pay(ctx, ref, string(r.Method))
 		return &message{Payment: payment}, err
 	})
 }

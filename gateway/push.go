@@ -30,6 +30,7 @@ func (p pusher) StateChanged(view sale.View) {
 }
 
 func (p pusher) OrderChanged(saleID, userID, order string) {
+	p.config.Checkout.OrderChanged(order)
 	clients := p.hub.ClientsOf(make([]*hub.Client, 0, 4), saleID, userID)
 	if len(clients) == 0 {
 		return

@@ -30,6 +30,16 @@ func (n *wholeNumber) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// anyText is a string, or empty for a value of another type.
+type anyText string
+
+func (t *anyText) UnmarshalJSON(value []byte) error {
+	if value[0] != '"' {
+		return nil
+	}
+	return json.Unmarshal(value, (*string)(t))
+}
+
 // buyFields is the body of a purchase over HTTP, and part of a request.
 type buyFields struct {
 	SaleID    string       `json:"sale_id"`
@@ -46,7 +56,9 @@ type request struct {
 	ID      *string `json:"id"`
 	Token   string  `json:"token"`
 	OrderID string  `json:"order_id"`
-	Quiet   bool    `json:"quiet"`
+	// Method is read leniently, since release 1 ignored the field.
+	Method anyText `json:"method"`
+	Quiet  bool    `json:"quiet"`
 	buyFields
 }
 

@@ -203,8 +203,16 @@ func (g *Gateway) postCancel(_ http.ResponseWriter, r *http.Request, buyer domai
 	return changeOrder(g, refOf(r, buyer), g.config.Checkout.Cancel)
 }
 
-func (g *Gateway) postPay(_ http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
-	return changeOrder(g, refOf(r, buyer), g.config.Checkout.Pay)
+func (g *Gateway) postPay(w http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
+	body, err := httpapi.ReadJSON(w, r, maxMessageBytes)
+	if err != nil {
+		return nil, err
+	}
+	var fields request
+	_ = decode(body, &fields) // Release 1 took any body, and only the method is read from one.
+	return changeOrder(g, refOf(r, buyer), func(ctx context.Context, ref persistence.OrderRef) (*domain.Payment, error) {
+		return g.config.Checkout.Pay(ctx, ref, string(fields.Method))
+	})
 }
 
 func (g *Gateway) putShipping(w http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {

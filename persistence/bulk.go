@@ -56,6 +56,10 @@ func (d *Database) upsertPayments(payments []*ledger.Payment) schema.QueryAppend
 	addColumn(&t, payments, "check_at", "bigint", func(p *ledger.Payment) int64 { return int64(p.CheckAt) })
 	addColumn(&t, payments, "attempts", "bigint", func(p *ledger.Payment) int64 { return p.Attempts })
 	addColumn(&t, payments, "last_error", "text", func(p *ledger.Payment) string { return p.LastError })
+	addColumn(&t, payments, "_asked_at", "bigint", func(p *ledger.Payment) int64 { return int64(p.AskedAt) })
+	addColumn(&t, payments, "_waited_ms", "bigint", func(p *ledger.Payment) int64 { return p.WaitedMS })
+	addColumn(&t, payments, "_close_at", "bigint", func(p *ledger.Payment) int64 { return int64(p.CloseAt) })
+	addColumn(&t, payments, "_refused_at", "bigint", func(p *ledger.Payment) int64 { return int64(p.RefusedAt) })
 	changing := slices.Clone(t.names)
 	if !d.postgres {
 		return upsert(d.NewInsert().Model(&payments).ModelTableExpr("flashgate_payments"), "id", changing...)
@@ -67,6 +71,8 @@ func (d *Database) upsertPayments(payments []*ledger.Payment) schema.QueryAppend
 	addColumn(&t, payments, "title", "text", func(p *ledger.Payment) string { return p.Title })
 	addColumn(&t, payments, "created_at", "bigint", func(p *ledger.Payment) int64 { return int64(p.CreatedAt) })
 	addColumn(&t, payments, "pay_by", "bigint", func(p *ledger.Payment) int64 { return int64(p.PayBy) })
+	addColumn(&t, payments, "_method", "text", func(p *ledger.Payment) string { return p.Method })
+	addColumn(&t, payments, "_called", "boolean", func(p *ledger.Payment) bool { return p.Called })
 	return d.NewRaw("INSERT INTO flashgate_payments (?) SELECT ? ON CONFLICT (id) DO UPDATE SET ?",
 		bun.List(t.names), bun.List(t.values), bun.List(assignments(changing, "EXCLUDED")))
 }

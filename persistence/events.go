@@ -6,33 +6,30 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/segmentio/encoding/json"
-
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
 // events reads the history that the shop sees.
 type events struct {
-	pool   *pool
-	orders *orders
+	pool     *pool
+	orders   *orders
+	editions *editions
 }
 
 // events returns the row's changes of orders that are numbered from first to last, as the shop sees them.
-func (e *eventRow) events(first, last int64) ([]domain.Event, error) {
+func (e *eventRow) events(first, last int64, editions domain.Editions) ([]domain.Event, error) {
 	run, err := e.changes()
 	if err != nil {
 		return nil, err
 	}
-	var metadata map[string]domain.Metadata
-	if err := json.Unmarshal([]byte(e.Metadata), &metadata); err != nil {
-		return nil, domain.Bug(fmt.Errorf("decode the metadata of event %d of sale %s: %w", e.FirstEvent, e.SaleID, err))
-	}
 	var events []domain.Event
 	for i, change := range run.List {
 		if number := run.First + int64(i); change.Order != nil && number >= first && number <= last {
+			goods := editions.Of(change.Order)
+			variant, _ := goods.Variant(change.Order.VariantID)
 			events = append(events, domain.Event{
 				ID: domain.EventID(e.SaleID, number), Type: change.Type, Timestamp: run.At,
-				Data: domain.EventData{Order: change.Order, PaymentID: change.PaymentID, Metadata: metadata[change.Order.VariantID]},
+				Data: domain.EventData{Order: change.Order, PaymentID: change.PaymentID, VariantTitle: variant.Title, Metadata: goods.MetadataOf(variant.ID)},
 			})
 		}
 	}
@@ -51,6 +48,10 @@ func (r *events) Events(ctx context.Context, saleID string, page domain.Page) (f
 		if page.After != "" && !ok {
 			return domain.Invalid("after is not the id of an event of this sale")
 		}
+		editions, err := r.editions.read(ctx, r.pool.db, saleID)
+		if err != nil {
+			return err
+		}
 		// Edits of the sale take numbers too, so one stretch may not fill the page.
 		for stretch := int64(page.Limit) + 16; after < sale.LastEvent && len(feed) <= page.Limit; after += stretch {
 			rows, err := loadEvents(ctx, r.pool.db, saleID, after, stretch)
@@ -58,7 +59,7 @@ func (r *events) Events(ctx context.Context, saleID string, page domain.Page) (f
 				return err
 			}
 			for _, row := range rows {
-				found, err := row.events(after+1, min(after+stretch, sale.LastEvent))
+				found, err := row.events(after+1, min(after+stretch, sale.LastEvent), editions)
 				if err != nil {
 					return err
 				}
@@ -84,6 +85,10 @@ func (r *events) History(ctx context.Context, orderID string) ([]domain.Event, e
 	}
 	events := []domain.Event{}
 	err = r.pool.request(ctx, func(ctx context.Context) error {
+		editions, err := r.editions.read(ctx, r.pool.db, o.SaleID)
+		if err != nil {
+			return err
+		}
 		numbers := strings.Fields(o.Events)
 		for _, word := range numbers[max(0, len(numbers)-maxHistory):] {
 			number, err := strconv.ParseInt(word, 10, 64)
@@ -94,7 +99,7 @@ func (r *events) History(ctx context.Context, orderID string) ([]domain.Event, e
 			if err != nil || len(rows) == 0 {
 				return err
 			}
-			found, err := rows[0].events(number, number)
+			found, err := rows[0].events(number, number, editions)
 			if err != nil {
 				return err
 			}

@@ -85,10 +85,21 @@ func (c *orderChanges) Refund(_ context.Context, orderID string, restock bool) (
 
 // OpenPayment returns the order's paid or open payment, or commits a new one, before any provider hears of it.
 // urlOf gives a new payment's address, if that is known without a call.
-func (c *orderChanges) OpenPayment(_ context.Context, ref OrderRef, urlOf func(*domain.Sale, *Payment) string) (*Payment, error) {
+func (c *orderChanges) OpenPayment(ctx context.Context, ref OrderRef, urlOf func(*domain.Sale, *Payment) string) (*Payment, error) {
+	return c.AskToPay(ctx, ref, func(sale *domain.Sale) (ledger.PayRequest, error) {
+		return ledger.PayRequest{AnyMethod: true, URLOf: func(p *ledger.Payment) string { return urlOf(sale, paymentOf(p)) }}, nil
+	})
+}
+
+// AskToPay is OpenPayment for a request that depends on the sale's provider.
+func (c *orderChanges) AskToPay(_ context.Context, ref OrderRef, requestIn func(*domain.Sale) (ledger.PayRequest, error)) (*Payment, error) {
 	var opened *Payment
 	_, err := c.change(ref, func(l *ledger.Ledger, o *ledger.Order) error {
-		p, err := l.OpenPayment(o, func(p *ledger.Payment) string { return urlOf(l.Terms, paymentOf(p)) })
+		request, err := requestIn(l.Terms)
+		if err != nil {
+			return err
+		}
+		p, err := l.OpenPayment(o, request)
 		if err == nil {
 			opened = paymentOf(p)
 		}
@@ -98,6 +109,28 @@ func (c *orderChanges) OpenPayment(_ context.Context, ref OrderRef, urlOf func(*
 		return nil, err
 	}
 	return opened, nil
+}
+
+// Extend gives a confirmed order more time to pay.
+func (c *orderChanges) Extend(_ context.Context, orderID string, payBy domain.Time) (*domain.Order, error) {
+	return c.change(OrderRef{OrderID: orderID}, func(l *ledger.Ledger, o *ledger.Order) error { return l.Extend(o, payBy) })
+}
+
+// PaymentRefused notes that the provider will never open the payment.
+func (c *orderChanges) PaymentRefused(_ context.Context, seen *Payment) (*domain.Order, error) {
+	return c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		l.PaymentRefused(o, p)
+		return nil
+	})
+}
+
+// RenewPayment replaces a payment that is too late to open.
+func (c *orderChanges) RenewPayment(_ context.Context, seen *Payment) error {
+	_, err := c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		l.RenewPayment(o, p)
+		return nil
+	})
+	return err
 }
 
 // PaymentOpened stores the provider's answer, and returns the payment as it now stands.

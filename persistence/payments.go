@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/schema"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
+	"github.com/flashgate/flashgate/internal/payment"
 )
 
 // Payment is a payment with all that a provider needs to be told.
@@ -34,8 +36,35 @@ func paymentOf(p *ledger.Payment) *Payment {
 
 func (p *Payment) claimedAt() domain.Time { return p.stored.CheckAt.Add(-ledger.ClaimFor) }
 
-// Overdue reports whether the time to pay had run out, by the database's clock, when the payment was claimed.
-func (p *Payment) Overdue() bool { return p.claimedAt() >= p.PayBy }
+// Overdue reports whether its page was due to be closed, by the database's clock, when the payment was claimed.
+func (p *Payment) Overdue() bool { return p.claimedAt() >= p.stored.Deadline() }
+
+// AwaitsPage reports whether the buyer is waiting for the provider to open the payment.
+func (p *Payment) AwaitsPage() bool { return p.stored.AwaitsPage() }
+
+// TooLateToOpen reports whether the provider could no longer open it when it was claimed.
+func (p *Payment) TooLateToOpen() bool {
+	openBy, _ := p.stored.PageLife(payment.TraitsOf(p.Provider))
+	return p.claimedAt() > openBy
+}
+
+// awaitsPage is Payment.AwaitsPage in SQL.
+const awaitsPage bun.Safe = "(status = 'open' AND url = '' AND _asked_at > 0)"
+
+// urgency orders the calls to a provider: closing pages that can take money for units that must be released, opening
+// pages in the order in which buyers asked, refunds, and last the routine questions.
+func urgency(now bun.Safe) schema.QueryWithArgs {
+	const deadline bun.Safe = "CASE WHEN _close_at > 0 THEN _close_at ELSE pay_by END"
+	return bun.SafeQuery(`CASE
+		WHEN ?0 THEN 1
+		WHEN status = 'refund_due' THEN 2
+		WHEN url = '' THEN 3
+		WHEN status = 'open' AND ?1 <= (SELECT ?2) THEN 0
+		WHEN status = 'closed' AND attempts < ?3 AND (attempts = 0 OR last_error <> '') THEN 0
+		ELSE 3 END,
+		CASE WHEN ?0 THEN _asked_at WHEN status = 'open' AND ?1 <= (SELECT ?2) THEN ?1 ELSE check_at END`,
+		awaitsPage, deadline, now, ledger.ClosingAttempts)
+}
 
 // payments reads payments, and hands out those whose provider is due a call.
 type payments struct {
@@ -66,27 +95,32 @@ func (r *payments) Payment(_ context.Context, paymentID string) (*Payment, error
 	return paymentOf(p), nil
 }
 
-// ClaimPayments takes payments whose provider is due a call, and says how long it is until the next one is.
+// ClaimPayments takes the most urgent of the payments whose provider is due a call, and says how long it is until the
+// next one is due. With a limit of 0 it only looks.
 func (r *payments) ClaimPayments(ctx context.Context, providers []string, limit int) (claimed []*Payment, untilNext time.Duration, err error) {
 	var rows []*ledger.Payment
 	err = r.pool.bounded(ctx, func(ctx context.Context) error {
 		pending := func(column string, args ...any) *bun.SelectQuery {
 			return selectPayments(r.pool.db).ColumnExpr(column, args...).
-				Where("check_at > 0 AND provider IN (?)", bun.List(providers)).Order("check_at")
+				Where("check_at > 0 AND provider IN (?)", bun.List(providers))
 		}
 		var waits []int64
-		if err := pending("check_at - ?", r.pool.db.now()).Limit(1).Scan(ctx, &waits); err != nil {
+		if err := pending("check_at - ?", r.pool.db.now()).Order("check_at").Limit(1).Scan(ctx, &waits); err != nil {
 			return err
 		}
 		if untilNext = time.Hour; len(waits) > 0 {
 			untilNext = time.Duration(waits[0]) * time.Millisecond
 		}
-		if untilNext > 0 {
+		if untilNext > 0 || limit == 0 {
 			return nil
 		}
-		due := r.pool.db.locking(pending("id").Where("check_at <= (SELECT ?)", r.pool.db.now()).Limit(int64(limit)), "UPDATE SKIP LOCKED")
-		return r.pool.db.NewRaw("WITH due AS MATERIALIZED (?) UPDATE flashgate_payments SET check_at = ? + ? WHERE id IN (SELECT id FROM due) RETURNING *",
-			due, r.pool.db.now(), ledger.ClaimFor.Milliseconds()).Scan(ctx, &rows)
+		now := r.pool.db.now()
+		due := pending("id").Where("check_at <= (SELECT ?)", now).OrderExpr("?", urgency(now)).Limit(int64(limit))
+		// A page's life is fixed by the first call, and must not be used up by the wait for that call.
+		return r.pool.db.NewRaw(`WITH due AS MATERIALIZED (?0) UPDATE flashgate_payments SET check_at = ?1 + ?2, _called = true,
+			pay_by = pay_by + CASE WHEN ?3 AND NOT _called AND ?1 - created_at > ?4 THEN ?1 - created_at ELSE 0 END
+			WHERE id IN (SELECT id FROM due) RETURNING *`, r.pool.db.locking(due, "UPDATE SKIP LOCKED"), now,
+			ledger.ClaimFor.Milliseconds(), awaitsPage, ledger.ShortPageWait.Milliseconds()).Scan(ctx, &rows)
 	})
 	if err != nil {
 		return nil, 0, fmt.Errorf("claim payments: %w", err)
@@ -100,8 +134,17 @@ func (r *payments) ClaimPayments(ctx context.Context, providers []string, limit 
 // CheckLater sets the next call for a claimed payment, unless something else has happened to it since.
 func (r *payments) CheckLater(ctx context.Context, claimed *Payment, wait time.Duration, failure error) error {
 	next, attempts := claimed.stored.NextCheck(claimed.claimedAt(), wait)
+	return r.release(ctx, claimed, next, attempts, errorText(failure))
+}
+
+// GiveBack returns a claimed payment to its place in the queue, as if it had not been called.
+func (r *payments) GiveBack(ctx context.Context, claimed *Payment) error {
+	return r.release(ctx, claimed, claimed.claimedAt(), claimed.Attempts, claimed.stored.LastError)
+}
+
+func (r *payments) release(ctx context.Context, claimed *Payment, next domain.Time, attempts int64, lastError string) error {
 	return r.pool.bounded(ctx, func(ctx context.Context) error {
-		_, err := r.pool.db.NewUpdate().Table("flashgate_payments").Set("check_at = ?, attempts = ?, last_error = ?", next, attempts, errorText(failure)).
+		_, err := r.pool.db.NewUpdate().Table("flashgate_payments").Set("check_at = ?, attempts = ?, last_error = ?", next, attempts, lastError).
 			Where("id = ? AND status = ? AND check_at = ?", claimed.ID, claimed.Status, claimed.stored.CheckAt).Exec(ctx)
 		return err
 	})

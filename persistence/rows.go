@@ -51,7 +51,7 @@ func (r *saleRow) samePosition(other *saleRow) bool {
 
 func (r *saleRow) sale() (*domain.Sale, error) {
 	var decoded domain.Sale
-	if err := json.Unmarshal([]byte(r.Definition), &decoded); err != nil {
+	if err := (*storedSale)(&decoded).UnmarshalJSON([]byte(r.Definition)); err != nil {
 		return nil, domain.Bug(fmt.Errorf("decode sale %s: %w", r.ID, err))
 	}
 	return &decoded, nil
@@ -111,11 +111,25 @@ func (t jsonText) AppendQuery(_ schema.QueryGen, b []byte) ([]byte, error) {
 }
 
 func (e *eventRow) changes() (*domain.Changes, error) {
-	changes := &domain.Changes{First: e.FirstEvent, At: e.CreatedAt, More: e.Continued}
-	if err := json.Unmarshal([]byte(e.Changes), &changes.List); err != nil {
+	var stored []storedChange[*domain.Order]
+	if err := json.Unmarshal([]byte(e.Changes), &stored); err != nil {
 		return nil, domain.Bug(fmt.Errorf("decode events %d to %d of sale %s: %w", e.FirstEvent, e.LastEvent, e.SaleID, err))
 	}
+	changes := &domain.Changes{First: e.FirstEvent, At: e.CreatedAt, More: e.Continued, List: make([]domain.Change, len(stored))}
+	for i, c := range stored {
+		changes.List[i] = domain.Change{Type: c.Type, Order: c.Order, PaymentID: c.PaymentID, Place: c.Place, Sale: (*domain.Sale)(c.Sale), LineHeld: c.LineHeld}
+	}
 	return changes, nil
+}
+
+// storedChange is a domain.Change in a row of events.
+type storedChange[Order any] struct {
+	Type      string      `json:"type"`
+	Order     Order       `json:"order,omitempty"`
+	PaymentID string      `json:"payment_id,omitempty"`
+	Place     string      `json:"place,omitempty"`
+	Sale      *storedSale `json:"sale,omitempty"`
+	LineHeld  bool        `json:"line_held,omitempty"`
 }
 
 // loadEvents reads the rows that hold the next count events after the given one.

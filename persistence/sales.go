@@ -58,9 +58,48 @@ func (t *transaction) edit(wanted *domain.Sale) error {
 	return t.ledger.Edit(wanted, hasOrders)
 }
 
-// SetPaused pauses or resumes a sale, and returns once that is in force.
+// SetPaused pauses or resumes a sale, and returns once that is in force. Resuming thaws a frozen sale.
 func (r *sales) SetPaused(ctx context.Context, saleID string, paused bool) (*domain.Sale, error) {
-	return r.change(ctx, saleID, nil, func(t *transaction) error { return t.ledger.SetPaused(paused) })
+	return r.change(ctx, saleID, nil, func(t *transaction) error {
+		if paused || t.terms.FrozenAt == 0 {
+			return t.ledger.SetPaused(paused)
+		}
+		if err := t.loadStock(); err != nil {
+			return err
+		}
+		return t.delayUnpaid(t.ledger.Thaw())
+	})
+}
+
+// Freeze pauses a sale and stops its time to pay, and returns once that is in force.
+func (r *sales) Freeze(ctx context.Context, saleID string) (*domain.Sale, error) {
+	return r.change(ctx, saleID, nil, func(t *transaction) error {
+		if !t.ledger.Freeze() {
+			return nil
+		}
+		return t.delayUnpaid(0)
+	})
+}
+
+// delayUnpaid changes all the orders in this one transaction, so none can expire before its deadline has moved.
+func (t *transaction) delayUnpaid(by domain.Time) error {
+	for page := (domain.Page{Limit: rowsPerStatement}); ; {
+		orders, next, err := listOrders(t.ctx, t.tx, OrderFilter{SaleID: t.row.ID, Status: domain.Confirmed}, page)
+		if err == nil {
+			err = attachPayments(t.ctx, t.tx, orders)
+		}
+		if err != nil {
+			return err
+		}
+		for _, o := range orders {
+			t.ledger.Delay(o, by)
+		}
+		if err := t.flush(); err != nil || next == "" {
+			return err
+		}
+		t.progress()
+		page.After = next
+	}
 }
 
 // EndSale ends a sale for good, and returns once that is in force.

@@ -17,6 +17,8 @@ type Store struct {
 	*orders
 	*orderChanges
 	*payments
+	*providers
+	*editions
 	*events
 	*draws
 	*webhooks
@@ -45,7 +47,8 @@ func New(db *Database, redis *sale.Redis, m *metrics.Metrics, log *slog.Logger) 
 	s.sales = &sales{pool: pool, redis: redis, doors: doors, recovery: s.recovery}
 	s.orders, s.payments = newOrders(pool), newPayments(pool)
 	s.orderChanges = newOrderChanges(pool, redis, doors, s.payments, arrivals, s.scheduler)
-	s.events, s.draws, s.webhooks = &events{pool, s.orders}, &draws{pool}, &webhooks{pool}
+	s.providers, s.editions = &providers{pool}, &editions{pool: pool, known: map[string]knownEditions{}}
+	s.events, s.draws, s.webhooks = &events{pool, s.orders, s.editions}, &draws{pool}, &webhooks{pool, s.editions}
 	s.backlogs, s.auditReader = &backlogs{pool, redis}, &auditReader{pool, s.recovery}
 	return s
 }

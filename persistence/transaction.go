@@ -157,6 +157,9 @@ func (t *transaction) changeOrders(group []*orderChange) error {
 	if err != nil {
 		return err
 	}
+	if err := t.loadForLatePayers(loaded); err != nil {
+		return err
+	}
 	orders := byID(loaded, orderID)
 	for _, change := range group {
 		change.order, change.err = nil, errNoOrder
@@ -167,6 +170,24 @@ func (t *transaction) changeOrders(group []*orderChange) error {
 		}
 	}
 	return nil
+}
+
+func (t *transaction) loadForLatePayers(orders []*ledger.Order) error {
+	var users []string
+	for _, o := range orders {
+		if t.ledger.MayPayLate(o) {
+			users = append(users, o.UserID)
+		}
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	buyers, err := t.loadBuyers(slices.Clone(users))
+	if err != nil {
+		return err
+	}
+	t.ledger.SetLatePayers(users, buyers)
+	return t.loadStock()
 }
 
 // loadBuyers reads what the users have stored. They may be listed more than once.

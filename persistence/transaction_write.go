@@ -91,7 +91,7 @@ func (t *transaction) queueTerms() error {
 	if terms == t.terms {
 		return nil
 	}
-	definition, err := json.Marshal(terms)
+	definition, err := (*storedSale)(terms).MarshalJSON()
 	if err != nil {
 		return fmt.Errorf("encode the sale: %w", err)
 	}
@@ -127,6 +127,7 @@ func (t *transaction) queueEvents() (runs []*domain.Changes, err error) {
 	for list := range slices.Chunk(changes, changesPerRow) {
 		run := &domain.Changes{First: t.row.LastEvent + 1, At: t.row.Now, List: list}
 		run.More = run.Last() < last
+		// Only nodes of release 1 read this. Others take an order's metadata from the sale's editions.
 		metadata := map[string]domain.Metadata{}
 		for _, change := range list {
 			if change.Order == nil {
@@ -153,15 +154,7 @@ func (t *transaction) queueEvents() (runs []*domain.Changes, err error) {
 
 // encodeChanges also leaves each order's JSON in its change, for the relay.
 func encodeChanges(list []domain.Change) (encoded []byte, err error) {
-	type storedChange struct {
-		Type      string          `json:"type"`
-		Order     json.RawMessage `json:"order,omitempty"`
-		PaymentID string          `json:"payment_id,omitempty"`
-		Place     string          `json:"place,omitempty"`
-		Sale      *domain.Sale    `json:"sale,omitempty"`
-		LineHeld  bool            `json:"line_held,omitempty"`
-	}
-	stored, orders := make([]storedChange, len(list)), make([]byte, 0, bytesPerChange*len(list))
+	stored, orders := make([]storedChange[json.RawMessage], len(list)), make([]byte, 0, bytesPerChange*len(list))
 	for i := range list {
 		c := &list[i]
 		if start := len(orders); c.Order != nil {
@@ -170,7 +163,7 @@ func encodeChanges(list []domain.Change) (encoded []byte, err error) {
 			}
 			c.OrderJSON = orders[start:]
 		}
-		stored[i] = storedChange{c.Type, c.OrderJSON, c.PaymentID, c.Place, c.Sale, c.LineHeld}
+		stored[i] = storedChange[json.RawMessage]{c.Type, c.OrderJSON, c.PaymentID, c.Place, (*storedSale)(c.Sale), c.LineHeld}
 	}
 	return json.Append(make([]byte, 0, len(orders)+len(orders)/3), stored, json.TrustRawMessage|json.SortMapKeys)
 }

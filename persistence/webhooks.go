@@ -33,7 +33,10 @@ const (
 )
 
 // webhooks is the queue of events for the shop's receiver.
-type webhooks struct{ pool *pool }
+type webhooks struct {
+	pool     *pool
+	editions *editions
+}
 
 // QueueWebhooks turns the oldest unsent events into webhooks, and reports whether there were any.
 // It takes no sale's lock, so webhooks can hold up nothing.
@@ -57,6 +60,7 @@ func (q *webhooks) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*event
 		return err
 	}
 	var queued []*Webhook
+	editions := map[string]domain.Editions{}
 	for i := 0; i < len(unsent) && len(queued) < rowsPerStatement; i++ {
 		// Whoever clears the flag queues the row.
 		var taken []*eventRow
@@ -67,7 +71,13 @@ func (q *webhooks) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*event
 		if len(taken) == 0 {
 			break
 		}
-		events, err := taken[0].events(taken[0].FirstEvent, taken[0].LastEvent)
+		saleID := taken[0].SaleID
+		if editions[saleID] == nil {
+			if editions[saleID], err = q.editions.read(ctx, tx, saleID); err != nil {
+				return err
+			}
+		}
+		events, err := taken[0].events(taken[0].FirstEvent, taken[0].LastEvent, editions[saleID])
 		if err != nil {
 			// One sale's damaged events must not hold up every other webhook. The audit reports them too.
 			q.pool.outage.Bug(err)
@@ -77,7 +87,7 @@ func (q *webhooks) queueWebhooks(ctx context.Context, tx bun.Tx, unsent []*event
 			if err != nil {
 				return domain.Bug(fmt.Errorf("encode event %s: %w", event.ID, err))
 			}
-			queued = append(queued, &Webhook{ID: event.ID, SaleID: taken[0].SaleID, Body: string(body), QueuedAt: now, SendAt: now})
+			queued = append(queued, &Webhook{ID: event.ID, SaleID: saleID, Body: string(body), QueuedAt: now, SendAt: now})
 		}
 	}
 	for chunk := range slices.Chunk(queued, rowsPerStatement) {

@@ -27,6 +27,7 @@ type Redis struct {
 	*streams
 	*applier
 	*leases
+	*budgets
 	*inspector
 }
 
@@ -34,7 +35,7 @@ type Redis struct {
 // so that installations can share a Redis, and a new database never meets an old one's keys.
 func New(conn *Connection, installation string, m *metrics.Metrics, log *slog.Logger) *Redis {
 	server := newServer(conn.client, installation, log)
-	r := &Redis{server: server, clock: &clock{}, streams: &streams{server}, applier: &applier{server}, leases: &leases{server}}
+	r := &Redis{server: server, clock: &clock{}, streams: &streams{server}, applier: &applier{server}, leases: &leases{server}, budgets: &budgets{server}}
 	r.clock.observe(conn.serverTime, conn.serverTimeAt)
 	r.catalog, r.tracker = newCatalog(server), newTracker(r.clock)
 	strangers := newStrangers(server, r.tracker)

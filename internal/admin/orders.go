@@ -55,9 +55,13 @@ func (a *api) export(w http.ResponseWriter, r *http.Request) (any, error) {
 	csv := export.NewWriter(w)
 	for page := (domain.Page{Limit: httpapi.MaxPageSize}); ; {
 		orders, next, err := a.Store.Orders(r.Context(), filter, page)
+		var editions domain.Editions
+		if err == nil {
+			editions, err = a.Store.Editions(r.Context(), sale.ID)
+		}
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(5 * time.Minute))
 		for i := 0; i < len(orders) && err == nil; i++ {
-			err = csv.Write(orders[i], sale)
+			err = csv.Write(orders[i], editions.Of(orders[i]))
 		}
 		if err == nil && next == "" {
 			if err = csv.Flush(); err == nil {
@@ -103,6 +107,16 @@ func (a *api) paid(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	return a.Checkout.ShopReceived(r.Context(), r.PathValue("order_id"), persistence.Money{Amount: body.Amount, Reference: body.Reference})
+}
+
+func (a *api) extend(w http.ResponseWriter, r *http.Request) (any, error) {
+	var body struct {
+		PayBy domain.Time `json:"pay_by"`
+	}
+	if err := decodeBody(w, r, &body, "pay_by"); err != nil {
+		return nil, err
+	}
+	return a.Checkout.Extend(r.Context(), r.PathValue("order_id"), body.PayBy)
 }
 
 func (a *api) refund(w http.ResponseWriter, r *http.Request) (any, error) {

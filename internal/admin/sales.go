@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"bytes"
 	"net/http"
 	"time"
 
@@ -44,10 +45,26 @@ func (a *api) listSales(_ http.ResponseWriter, r *http.Request) (any, error) {
 	return httpapi.Paged(r, "sales", func(page domain.Page) ([]*domain.Sale, string, error) { return a.Store.Sales(r.Context(), page) })
 }
 
-func (a *api) setPaused(paused bool) httpapi.Route {
-	return func(_ http.ResponseWriter, r *http.Request) (any, error) {
-		return a.Store.SetPaused(r.Context(), r.PathValue("sale_id"), paused)
+func (a *api) pause(w http.ResponseWriter, r *http.Request) (any, error) {
+	var body struct {
+		Freeze bool `json:"freeze"`
 	}
+	raw, err := httpapi.ReadJSON(w, r, maxBodyBytes)
+	// Release 1 took any body here. One that speaks of freezing is read strictly, so that a slip does not pass for a freeze.
+	if err == nil && bytes.Contains(bytes.ToLower(raw), []byte("freez")) {
+		err = domain.DecodeStrict(raw, &body)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case body.Freeze:
+		return a.Store.Freeze(r.Context(), r.PathValue("sale_id"))
+	}
+	return a.Store.SetPaused(r.Context(), r.PathValue("sale_id"), true)
+}
+
+func (a *api) resume(_ http.ResponseWriter, r *http.Request) (any, error) {
+	return a.Store.SetPaused(r.Context(), r.PathValue("sale_id"), false)
 }
 
 func (a *api) endSale(_ http.ResponseWriter, r *http.Request) (any, error) {

@@ -13,10 +13,11 @@ import (
 )
 
 type status struct {
-	ProgramVersion string   `json:"program_version"`
-	Demo           bool     `json:"demo"`
-	Providers      []string `json:"providers"`
-	Connections    int      `json:"connections"`
+	ProgramVersion   string                  `json:"program_version"`
+	Demo             bool                    `json:"demo"`
+	Providers        []string                `json:"providers"`
+	PaymentProviders []domain.ProviderStatus `json:"payment_providers"`
+	Connections      int                     `json:"connections"`
 	persistence.Backlogs
 	Owed []persistence.Owed `json:"owed"`
 }
@@ -25,6 +26,9 @@ func (a *api) readStatus(ctx context.Context) (s status, err error) {
 	s = status{ProgramVersion: a.Version, Demo: a.Crowd != nil, Providers: a.Checkout.Providers(), Connections: a.Connections()}
 	if s.Backlogs, err = a.Store.Backlogs(ctx, a.HasWebhooks); err == nil {
 		s.Owed, err = a.Store.Owed(ctx)
+	}
+	if err == nil {
+		s.PaymentProviders, err = a.Checkout.ProviderStatuses(ctx)
 	}
 	return s, err
 }
@@ -67,8 +71,9 @@ func (c backlogCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge := func(name, help string, value int64, labels prometheus.Labels) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("flashgate_"+name, help, nil, labels), prometheus.GaugeValue, float64(value))
 	}
+	flag := func(on bool) int64 { return map[bool]int64{true: 1}[on] }
 	up := func(store string, err error) {
-		gauge("store_up", "Whether the store answers this node.", map[bool]int64{true: 1}[err == nil], prometheus.Labels{"store": store})
+		gauge("store_up", "Whether the store answers this node.", flag(err == nil), prometheus.Labels{"store": store})
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
@@ -82,6 +87,13 @@ func (c backlogCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge("relay_backlog", "Stored events that Redis does not have.", s.Relay, nil)
 	gauge("webhook_backlog", "Events that the shop has not acknowledged.", s.Webhooks, nil)
 	gauge("webhooks_given_up", "Webhooks that failed for three days.", s.WebhooksGivenUp, nil)
+	for _, p := range s.PaymentProviders {
+		labels := prometheus.Labels{"provider": p.Name}
+		gauge("provider_up", "Whether the last call to the payment provider was answered.", flag(p.State != domain.ProviderDown), labels)
+		gauge("provider_refusing", "Whether it has refused something for good in the last five minutes.", flag(p.State == domain.ProviderRefusing), labels)
+		gauge("provider_waiting_buyers", "Buyers who wait for its payment page.", p.WaitingCount, labels)
+		gauge("provider_longest_wait_seconds", "How long the first of them has waited.", p.LongestWaitMS/1000, labels)
+	}
 	var payments int64
 	for _, owed := range s.Owed {
 		payments += owed.PaymentCount

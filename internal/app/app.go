@@ -226,7 +226,8 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	if n.isDemo {
 		n.providers[domain.ProviderDemo] = payment.Demo{PublicURL: cmp.Or(n.PublicURL, n.buyers.url())}
 	}
-	payments := checkout.New(store, redis, n.providers, n.Log)
+	rates := map[string]float64{domain.ProviderAlipay: n.AlipayRate, domain.ProviderStripe: n.StripeRate}
+	payments := checkout.New(store, redis, n.providers, rates, n.Log)
 	g := gateway.New(gateway.Config{
 		Redis: redis, Store: store, Checkout: payments, Tokens: n.tokens, Metrics: m, Log: n.Log,
 		AllowedOrigins: n.AllowedOrigins, UserRate: n.UserRate, UserBurst: n.UserBurst, NodeRate: float64(n.NodeRate),

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -42,16 +43,20 @@ type Settings struct {
 	WebhookURL    string `group:"Webhooks" placeholder:"URL" help:"Where events are sent."`
 	WebhookSecret string `group:"Webhooks" placeholder:"SECRET" help:"The whsec_ secret that signs them."`
 
-	AlipayURL        string `group:"Alipay" placeholder:"URL" help:"Its gateway (default: the live one)."`
-	AlipayAppID      string `group:"Alipay" placeholder:"ID" name:"alipay-app-id" help:"The app's id."`
-	AlipaySellerID   string `group:"Alipay" placeholder:"ID" name:"alipay-seller-id" help:"The seller's id."`
-	AlipayPrivateKey string `group:"Alipay" placeholder:"KEY" help:"The app's private key, as PEM or base64."`
-	AlipayPublicKey  string `group:"Alipay" placeholder:"KEY" help:"Alipay's public key, as PEM or base64."`
+	AlipayURL         string  `group:"Alipay" placeholder:"URL" help:"Its gateway (default: the live one)."`
+	AlipayAppID       string  `group:"Alipay" placeholder:"ID" name:"alipay-app-id" help:"The app's id."`
+	AlipaySellerID    string  `group:"Alipay" placeholder:"ID" name:"alipay-seller-id" help:"The seller's id."`
+	AlipayPrivateKey  string  `group:"Alipay" placeholder:"KEY" help:"The app's private key, as PEM or base64."`
+	AlipayPublicKey   string  `group:"Alipay" placeholder:"KEY" help:"Alipay's public key, as PEM or base64."`
+	AlipayProductCode string  `group:"Alipay" placeholder:"CODE" help:"The product_code of a QR payment, if your contract needs one."`
+	AlipayMethods     string  `group:"Alipay" placeholder:"LIST" help:"qr, mobile_web, or both with a comma between (default qr)."`
+	AlipayRate        float64 `group:"Alipay" placeholder:"N" help:"Calls a second to Alipay, for all nodes together (default 50)."`
 
-	StripeURL           string `group:"Stripe" placeholder:"URL" help:"Its API (default: the live one)."`
-	StripeSecretKey     string `group:"Stripe" placeholder:"KEY" help:"The secret API key."`
-	StripeWebhookSecret string `group:"Stripe" placeholder:"SECRET" help:"The signing secret of the webhook endpoint."`
-	StripeReturnURL     string `group:"Stripe" placeholder:"URL" help:"Where buyers go after Checkout; {order_id} and {sale_id} are filled in."`
+	StripeURL           string  `group:"Stripe" placeholder:"URL" help:"Its API (default: the live one)."`
+	StripeSecretKey     string  `group:"Stripe" placeholder:"KEY" help:"The secret API key."`
+	StripeWebhookSecret string  `group:"Stripe" placeholder:"SECRET" help:"The signing secret of the webhook endpoint."`
+	StripeReturnURL     string  `group:"Stripe" placeholder:"URL" help:"Where buyers go after Checkout; {order_id} and {sale_id} are filled in."`
+	StripeRate          float64 `group:"Stripe" placeholder:"N" help:"Calls a second to Stripe, for all nodes together (default 20)."`
 
 	LogFormat string `group:"Logs" enum:"text,json" default:"text" help:"text or json."`
 	LogLevel  string `group:"Logs" enum:"debug,info,warn,error" default:"info" help:"debug, info, warn or error."`
@@ -105,10 +110,13 @@ func (s *Settings) normalize() error {
 			errs = append(errs, errors.New(message))
 		}
 	}
-	const maxRate = math.MaxInt32
+	const maxRate, maxProviderRate = math.MaxInt32, 100_000
 	refuseIf(!(s.UserRate >= 1e-6 && s.UserRate <= maxRate), "FLASHGATE_USER_RATE must be a number above 0")
 	refuseIf(s.UserBurst < 1, "FLASHGATE_USER_BURST must be 1 or more")
 	refuseIf(!(s.NodeRate >= 0 && s.NodeRate <= maxRate), "FLASHGATE_NODE_RATE must be a number above 0, or off")
+	s.AlipayRate, s.StripeRate = cmp.Or(s.AlipayRate, 50), cmp.Or(s.StripeRate, 20)
+	refuseIf(!(s.AlipayRate >= 1 && s.AlipayRate <= maxProviderRate), "FLASHGATE_ALIPAY_RATE must be from 1 to 100000 calls a second")
+	refuseIf(!(s.StripeRate >= 1 && s.StripeRate <= maxProviderRate), "FLASHGATE_STRIPE_RATE must be from 1 to 100000 calls a second")
 	refuseIf(s.MaxConnections < 0, "FLASHGATE_MAX_CONNECTIONS must not be negative")
 	refuseIf(s.DrainSpread < 0, "FLASHGATE_DRAIN_SPREAD must not be negative")
 	refuseIf(s.PublicURL != "" && !domain.IsWebAddress(s.PublicURL), "FLASHGATE_PUBLIC_URL must start with https:// or http://")
@@ -138,6 +146,7 @@ func (s *Settings) providers() (map[string]payment.Provider, error) {
 		URL: s.AlipayURL, AppID: s.AlipayAppID, SellerID: s.AlipaySellerID, PrivateKey: s.AlipayPrivateKey, PublicKey: s.AlipayPublicKey,
 	}
 	if alipay != (payment.AlipayConfig{}) {
+		alipay.ProductCode, alipay.Methods = s.AlipayProductCode, s.AlipayMethods
 		if s.PublicURL != "" {
 			alipay.NotifyURL = s.PublicURL + "/v1/payments/alipay/notify"
 		}

@@ -44,6 +44,6 @@ type toldCopy struct {
 	digest uint32
 	held   int32
 	// relayed is its version at the event that Redis had reached.
-	relayed uint32
-	waiting bool
+	relayed          uint32
+	waiting, expired bool
 }

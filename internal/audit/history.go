@@ -31,6 +31,7 @@ func (a *audit) replayHistory(ctx context.Context) error {
 				h.sale, h.highestLimit = change.Sale, max(h.highestLimit, change.Sale.PerUserLimit)
 			} else if change.Order != nil && h.sale != nil {
 				a.replayOrder(change.Order)
+				a.checkTiming(change)
 			}
 			if a.mirror != nil && h.last == a.mirror.Applied && h.sale != nil {
 				a.checkCounters()
@@ -55,6 +56,9 @@ func (a *audit) replayOrder(order *domain.Order) {
 	if a.mirror != nil && h.last <= a.mirror.Applied {
 		now.relayed = uint32(order.Version)
 	}
+	if now.expired = order.Status == domain.Expired; before.expired && !now.expired && !h.sale.AcceptLatePayment {
+		a.violate(noKeptMoney, "order %s became %s after it had expired, in a sale that took no late payment", order.ID, order.Status)
+	}
 	h.orders[id] = now
 	if before.waiting {
 		h.waiting--
@@ -73,6 +77,12 @@ func (a *audit) replayOrder(order *domain.Order) {
 	}
 	if h.heldByUser[user] > h.sale.PerUserLimit {
 		a.violate(noOversell, "order %s gave user %q %d units, with a limit of %d", order.ID, order.UserID, h.heldByUser[user], h.sale.PerUserLimit)
+	}
+}
+
+func (a *audit) checkTiming(change domain.Change) {
+	if change.Type == domain.StatusChange(domain.Expired) && a.history.sale.FrozenAt != 0 {
+		a.violate(noLostOrder, "order %s expired while the sale was frozen", change.Order.ID)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
 )
 
 // totals is what the order rows add up to.
@@ -30,11 +31,7 @@ func (a *audit) checkOrders(ctx context.Context) error {
 		}
 		a.checkCopies(order)
 		a.checkMoney(order)
-		// Expiry may wait a little for a provider's word.
-		onTime := expiresAt >= a.books.Now.Add(-patience) && expiresAt <= max(order.PayBy, a.books.Now).Add(patience)
-		if order.Status == domain.Confirmed && order.PayBy != 0 && !onTime {
-			a.violate(noStrandedStock, "order %s had to be paid by %s, and is not being expired", order.ID, order.PayBy)
-		}
+		a.checkDeadline(order, expiresAt)
 	})
 	if err != nil {
 		return err
@@ -69,6 +66,23 @@ func (a *audit) checkCopies(order *domain.Order) {
 	delete(a.provisional, key)
 }
 
+func (a *audit) checkDeadline(order *domain.Order, expiresAt domain.Time) {
+	if order.Status != domain.Confirmed || order.PayBy == 0 {
+		return
+	}
+	// Expiry may wait a little for a provider's word, and long for its page.
+	latest := max(order.PayBy, a.books.Now).Add(patience)
+	if open, found := order.PaymentIn(domain.PaymentOpen); found && open.URL == "" && open.Provider != domain.ProviderShop {
+		latest = latest.Add(ledger.MaxPageWait)
+	}
+	switch frozen := a.books.Sale.FrozenAt != 0; {
+	case frozen && expiresAt != 0:
+		a.violate(noLostOrder, "order %s is set to expire, and the sale is frozen", order.ID)
+	case !frozen && (expiresAt < a.books.Now.Add(-patience) || expiresAt > latest):
+		a.violate(noStrandedStock, "order %s had to be paid by %s, and is not being expired", order.ID, order.PayBy)
+	}
+}
+
 func (a *audit) checkMoney(order *domain.Order) {
 	var paid, returned int
 	for _, payment := range order.Payments {
@@ -101,7 +115,7 @@ func (a *audit) checkMoney(order *domain.Order) {
 func (a *audit) checkStock(t totals) {
 	books, sale := a.books, a.books.Sale
 	// At the opening a worker has yet to serve the line.
-	serving := !sale.AwaitsDraw() && !sale.EndedBy(books.Now) && books.ClosedAt == 0 && books.Now >= sale.StartsAt &&
+	serving := !sale.AwaitsDraw() && !sale.EndedBy(books.Now) && books.ClosedAt == 0 && sale.FrozenAt == 0 && books.Now >= sale.StartsAt &&
 		(!a.history.lineHeld || books.Now.Sub(sale.StartsAt) > patience)
 	for _, variant := range sale.Stocks() {
 		held := t.heldByVariant[variant.ID]

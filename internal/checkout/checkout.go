@@ -5,7 +5,9 @@ package checkout
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +21,6 @@ import (
 )
 
 const (
-	callTimeout = 8 * time.Second
 	// A cancel waits this long for the provider, and then releases the units anyway.
 	cancelTimeout = 3 * time.Second
 	// Buyers' lists get only some of the database's turns, so that payments keep the rest.
@@ -27,24 +28,53 @@ const (
 	listPatience   = 2 * time.Second
 )
 
+var errCannotCloseYet = &domain.Error{
+	Code: domain.Unavailable, RetryAfterMS: 2000, Message: "the payment provider is busy, and the order's page must be closed first; repeat the request",
+}
+
 // Checkout is safe for concurrent use.
 type Checkout struct {
 	store     *persistence.Store
 	redis     *sale.Redis
 	lists     *wait.Turns
-	providers map[string]payment.Provider
-	outage    *outage.Log
+	providers map[string]*caller
+	payers    payers
 	refusals  *outage.Log
-	wakeup    chan struct{}
 }
 
-// New takes the providers that are configured, by name.
-func New(store *persistence.Store, redis *sale.Redis, providers map[string]payment.Provider, log *slog.Logger) *Checkout {
-	return &Checkout{
-		store: store, redis: redis, providers: providers, wakeup: make(chan struct{}, 1),
-		lists:  wait.NewTurns(maxListsAtOnce, listPatience, batch.ErrOverloaded),
-		outage: outage.New(log, "a payment provider"), refusals: outage.New(log, "verifying payment notifications"),
+// New takes the providers that are configured, by name, and the calls a second that each of those that are called allows.
+func New(store *persistence.Store, redis *sale.Redis, providers map[string]payment.Provider, rates map[string]float64, log *slog.Logger) *Checkout {
+	c := &Checkout{
+		store: store, redis: redis, providers: map[string]*caller{}, payers: payers{waiting: map[string]*payer{}},
+		lists:    wait.NewTurns(maxListsAtOnce, listPatience, batch.ErrOverloaded),
+		refusals: outage.New(log, "verifying payment notifications"),
 	}
+	for name, provider := range providers {
+		c.providers[name] = &caller{Provider: provider, name: name, store: store, log: outage.New(log, "the payment provider "+name), wakeup: make(chan struct{}, 1)}
+		if provider.Traits().MustBeAsked {
+			c.providers[name].budget = newBudget(redis, name, rates[name])
+		}
+	}
+	return c
+}
+
+// Providers names the configured providers.
+func (c *Checkout) Providers() []string { return slices.Sorted(maps.Keys(c.providers)) }
+
+// ProviderStatuses says how each provider that is called stands, for all nodes together.
+func (c *Checkout) ProviderStatuses(ctx context.Context) ([]domain.ProviderStatus, error) {
+	statuses := []domain.ProviderStatus{}
+	for _, name := range c.Providers() {
+		if c.providers[name].budget == nil {
+			continue
+		}
+		status, err := c.store.ProviderStatus(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
 }
 
 // CheckSale refuses a sale whose provider this node lacks, or could not charge through.
@@ -61,64 +91,6 @@ func (c *Checkout) CheckSale(sale *domain.Sale) error {
 	return provider.Check(sale)
 }
 
-func chargeOf(p *persistence.Payment) payment.Charge {
-	return payment.Charge{
-		PaymentID: p.ID, OrderID: p.OrderID, SaleID: p.SaleID, Title: p.Title, Amount: p.Amount, Currency: p.ChargedIn,
-		CreatedAt: p.CreatedAt, PayBy: p.PayBy, Handle: p.Handle, Reference: p.Reference,
-	}
-}
-
-// call runs one exchange with the payment's provider.
-func call[T any](ctx context.Context, c *Checkout, p *persistence.Payment,
-	method func(payment.Provider, context.Context, payment.Charge) (T, error),
-) (result T, err error) {
-	provider, ok := c.providers[p.Provider]
-	if !ok {
-		return result, domain.TryAgain("this node has no settings for the payment provider "+p.Provider, nil)
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	result, err = method(provider, ctx, chargeOf(p))
-	c.outage.Observe(err)
-	if err != nil {
-		return result, domain.TryAgain("the payment provider did not answer; repeat the request", err)
-	}
-	return result, nil
-}
-
-// Pay returns the order's open payment, or its paid one. It is safe to repeat.
-func (c *Checkout) Pay(ctx context.Context, ref persistence.OrderRef) (*domain.Payment, error) {
-	return onceStored(ctx, c, ref, func() (*domain.Payment, error) { return c.pay(ctx, ref) })
-}
-
-func (c *Checkout) pay(ctx context.Context, ref persistence.OrderRef) (*domain.Payment, error) {
-	p, err := c.store.OpenPayment(ctx, ref, func(sale *domain.Sale, p *persistence.Payment) string {
-		if linker, ok := c.providers[p.Provider].(payment.Linker); ok {
-			return linker.Link(sale, chargeOf(p))
-		}
-		return ""
-	})
-	if err != nil {
-		return nil, err
-	}
-	if !payment.TraitsOf(p.Provider).MustBeAsked || p.URL != "" || p.Status != domain.PaymentOpen {
-		return &p.Payment, nil
-	}
-	defer c.wake()
-	// The row is committed, so whatever happens from here on, someone will ask the provider about it.
-	opened, err := call(ctx, c, p, payment.Provider.Open)
-	if err != nil {
-		return nil, err
-	}
-	if p, err = c.store.PaymentOpened(ctx, p, opened.URL, opened.Handle); err != nil {
-		return nil, err
-	}
-	if p.Status != domain.PaymentOpen && p.Status != domain.PaymentPaid {
-		return nil, domain.Refuse(domain.WrongStatus, "the payment was closed while it was being opened")
-	}
-	return &p.Payment, nil
-}
-
 // Cancel gives up an order, for its buyer if ref has a user and otherwise for the shop.
 // An open payment is closed first. If that turns out to be paid, the order is paid and stays.
 func (c *Checkout) Cancel(ctx context.Context, ref persistence.OrderRef) (*domain.Order, error) {
@@ -132,7 +104,7 @@ func (c *Checkout) cancel(ctx context.Context, ref persistence.OrderRef) (*domai
 	}
 	if open, ok := order.PaymentIn(domain.PaymentOpen); ok && payment.TraitsOf(open.Provider).MustBeAsked {
 		defer c.wake()
-		if err := c.closeBeforeCancel(ctx, open.ID); err != nil {
+		if err := c.closeBeforeCancel(ctx, open); err != nil {
 			return nil, err
 		}
 	}
@@ -142,16 +114,34 @@ func (c *Checkout) cancel(ctx context.Context, ref persistence.OrderRef) (*domai
 	return c.store.Cancel(ctx, ref, "by_buyer")
 }
 
-func (c *Checkout) closeBeforeCancel(ctx context.Context, paymentID string) error {
-	p, err := c.store.Payment(ctx, paymentID)
+func (c *Checkout) closeBeforeCancel(ctx context.Context, open domain.Payment) error {
+	provider := c.providers[open.Provider]
+	// Nobody can pay on a page whose address nobody has been told.
+	if provider == nil || open.URL == "" {
+		return nil
+	}
+	p, err := c.store.Payment(ctx, open.ID)
 	if err != nil {
 		return err
 	}
 	closeCtx, cancel := context.WithTimeout(ctx, cancelTimeout)
 	defer cancel()
-	// Whatever else the provider says, the cancel closes the payment here, and it is asked about again.
-	if outcome, err := call(closeCtx, c, p, payment.Provider.Close); err == nil && outcome.State == payment.Paid {
+	var outcome payment.Outcome
+	err = provider.exchange(closeCtx, false, func(ctx context.Context) (err error) {
+		outcome, err = provider.Close(ctx, chargeOf(p))
+		return err
+	})
+	switch {
+	case isThrottled(err):
+		return errCannotCloseYet
+	case err != nil:
+		// The provider is down. The cancel closes the payment here, and it is asked about again.
+	case outcome.State == payment.Paid:
 		return c.received(ctx, p, outcome)
+	case outcome.State == payment.Closed:
+		// This saves a second call.
+		_, err = c.store.PaymentClosed(ctx, p, true)
+		return err
 	}
 	return nil
 }
@@ -195,6 +185,11 @@ func (c *Checkout) ShopReceived(ctx context.Context, orderID string, money persi
 // SetShipping stores where an order goes.
 func (c *Checkout) SetShipping(ctx context.Context, ref persistence.OrderRef, shipping domain.Shipping) (*domain.Order, error) {
 	return onceStored(ctx, c, ref, func() (*domain.Order, error) { return c.store.SetShipping(ctx, ref, shipping) })
+}
+
+// Extend gives a confirmed order more time to pay.
+func (c *Checkout) Extend(ctx context.Context, orderID string, payBy domain.Time) (*domain.Order, error) {
+	return onceStored(ctx, c, persistence.OrderRef{OrderID: orderID}, func() (*domain.Order, error) { return c.store.Extend(ctx, orderID, payBy) })
 }
 
 // Refund takes a paid order back, and has its money returned.

@@ -34,18 +34,20 @@ type commands struct {
 		Apply  applyCommand  `cmd:"" help:"Create or edit a sale from a JSON or YAML file."`
 		List   listCommand   `cmd:"" help:"List all sales."`
 		Show   showCommand   `cmd:"" help:"Print a sale as JSON, which apply takes back."`
-		Pause  switchCommand `cmd:"" help:"Stop new purchases for now."`
-		Resume switchCommand `cmd:"" help:"Undo a pause."`
+		Pause  pauseCommand  `cmd:"" help:"Stop new purchases for now."`
+		Resume switchCommand `cmd:"" help:"Undo a pause or a freeze."`
 		End    switchCommand `cmd:"" help:"End a sale for good. Payment, cancel and expiry go on."`
 	} `cmd:"" help:"Manage sales."`
 	Orders struct {
 		Export exportCommand `cmd:"" help:"Write a sale's orders as CSV to standard output."`
+		Extend extendCommand `cmd:"" help:"Give a confirmed order more time to pay."`
 	} `cmd:"" help:"Work with orders."`
 	Draw struct {
 		Verify verifyCommand `cmd:"" help:"Recompute a draw from its seed. Exits 1 if it differs."`
 	} `cmd:"" help:"Work with draws."`
 	Token    tokenCommand    `cmd:"" help:"Print a signed buyer token, for trying things out."`
 	Audit    auditCommand    `cmd:"" help:"Check the promises against both stores. Exits 1 on a violation."`
+	Status   statusCommand   `cmd:"" help:"Print the work that waits, the money owed, and how the payment providers stand."`
 	Rehearse rehearseCommand `cmd:"" help:"Play a crowd against running nodes, on a sale of its own, and report."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -47,6 +46,10 @@ func (c applyCommand) Run(e *env) error {
 
 func standing(sale *domain.Sale) string {
 	switch now := domain.Now(); {
+	case sale.EndedBy(now) && sale.FrozenAt != 0:
+		return "ended and frozen"
+	case sale.FrozenAt != 0:
+		return "frozen"
 	case sale.EndedBy(now):
 		return "ended"
 	case sale.Paused:
@@ -111,7 +114,7 @@ func (c showCommand) Run(e *env) error {
 	return e.printJSON(sale)
 }
 
-// switchCommand is pause, resume and end, which are named like their routes.
+// switchCommand is resume and end, which are named like their routes.
 type switchCommand struct {
 	ID string `arg:"" help:"The sale's id."`
 }
@@ -124,23 +127,18 @@ func (c switchCommand) Run(e *env) error {
 	return e.printSummary(&sale)
 }
 
-type exportCommand struct {
-	Sale   string `arg:"" help:"The sale's id."`
-	Status string `env:"-" help:"Only orders in this status, such as paid."`
+type pauseCommand struct {
+	ID     string `arg:"" help:"The sale's id."`
+	Freeze bool   `env:"-" help:"Also stop the time to pay and the line, as when the checkout is down."`
 }
 
-func (c exportCommand) Run(e *env) error {
-	client, err := e.admin()
-	if err != nil {
+func (c pauseCommand) Run(e *env) error {
+	var sale domain.Sale
+	if err := e.call(http.MethodPost, adminclient.SalePath(c.ID)+"/pause", map[string]bool{"freeze": c.Freeze}, &sale); err != nil {
 		return err
 	}
-	response, err := client.Open(e.ctx, http.MethodGet, adminclient.SalePath(c.Sale)+"/export?status="+url.QueryEscape(c.Status), nil)
-	if err != nil {
-		return err
+	if c.Freeze && sale.FrozenAt == 0 {
+		return fmt.Errorf("sale %s is paused and not frozen: this node is too old to freeze a sale", sale.ID)
 	}
-	defer response.Body.Close()
-	if _, err := io.Copy(e.stdout, response.Body); err != nil {
-		return fmt.Errorf("the export is incomplete; run it again: %w", err)
-	}
-	return nil
+	return e.printSummary(&sale)
 }

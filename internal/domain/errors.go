@@ -27,6 +27,7 @@ const (
 	SoldOut           Code = "sold_out"
 	InsufficientStock Code = "insufficient_stock"
 	WrongStatus       Code = "wrong_status"
+	PaymentRefused    Code = "payment_refused"
 	StaleVersion      Code = "stale_version"
 	StockBelowHeld    Code = "stock_below_held"
 	Unavailable       Code = "unavailable"

@@ -54,9 +54,11 @@ type Event struct {
 
 // EventData is the body of an Event.
 type EventData struct {
-	Order     *Order   `json:"order"`
-	PaymentID string   `json:"payment_id,omitempty"`
-	Metadata  Metadata `json:"metadata,omitempty"`
+	Order     *Order `json:"order"`
+	PaymentID string `json:"payment_id,omitempty"`
+	// These two are as they were when the order was made.
+	VariantTitle string   `json:"variant_title,omitempty"`
+	Metadata     Metadata `json:"metadata,omitempty"`
 }
 
 // EventID names a sale's change. It has no dot, which Standard Webhooks reserves.

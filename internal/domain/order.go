@@ -101,6 +101,8 @@ type Payment struct {
 	Currency  string `json:"currency,omitempty"`
 	Reference string `json:"reference,omitempty"`
 	URL       string `json:"url,omitempty"`
+	// Method is set only for another way to pay than the QR code.
+	Method string `json:"method,omitempty"`
 }
 
 // MaxQuantity is the most that one order can be for.

@@ -6,7 +6,8 @@ import "slices"
 // order, and the caller is told the first in this list.
 var precedence = []Code{
 	Unauthorized, BadRequest, RateLimited, NotFound, KeyReused, NotEligible, Ended, Paused, NotStarted, LimitReached,
-	PriceChanged, SoldOut, InsufficientStock, WrongStatus, StaleVersion, StockBelowHeld, Unavailable, Internal,
+	PriceChanged, SoldOut, InsufficientStock, WrongStatus, StaleVersion, StockBelowHeld, PaymentRefused,
+	Unavailable, Internal,
 }
 
 // Precedes reports whether c is given rather than other, where both apply.

@@ -30,6 +30,8 @@ type Sale struct {
 	PayWithinMS      int64     `json:"pay_within_ms"`
 	PaymentProvider  string    `json:"payment_provider"`
 	PayURL           string    `json:"pay_url,omitempty"`
+	// AcceptLatePayment lets money for an expired order buy its units, if they are free.
+	AcceptLatePayment bool `json:"accept_late_payment,omitempty"`
 	// Rehearsal keeps the sale off the public list and out of the webhooks.
 	Rehearsal bool     `json:"rehearsal,omitempty"`
 	Metadata  Metadata `json:"metadata,omitempty"`
@@ -37,6 +39,7 @@ type Sale struct {
 	Version      int64  `json:"version,omitempty"`
 	CreatedAt    Time   `json:"created_at,omitempty"`
 	Paused       bool   `json:"paused,omitempty"`
+	FrozenAt     Time   `json:"frozen_at,omitempty"`
 	EndedAt      Time   `json:"ended_at,omitempty"`
 	DrawSeedHash string `json:"draw_seed_hash,omitempty"`
 	// DrawSeed is set by the draw. Until then the seed is only in the sale's row.
@@ -52,23 +55,17 @@ type Variant struct {
 	Metadata Metadata `json:"metadata,omitempty"`
 }
 
-// The payment providers.
-const (
-	ProviderShop   = "shop"
-	ProviderAlipay = "alipay"
-	ProviderStripe = "stripe"
-	ProviderDemo   = "demo"
-)
+// Format is that of the oldest release that knows all the rules which the sale uses now.
+func (s *Sale) Format() int64 {
+	if s.FrozenAt != 0 || s.AcceptLatePayment {
+		return 2
+	}
+	return 1
+}
 
-// ProviderTraits is what a payment provider says of itself.
-type ProviderTraits struct {
-	// MustBeAsked says that it keeps a payment open by itself, so it has to be asked about it and told to close it.
-	MustBeAsked bool
-	// SendsBack says that it refunds when it is told to. Otherwise the shop does that.
-	SendsBack bool
-	// PageLife is set if its pages lapse by themselves. Given a payment's times and method, it says until when the page
-	// can be opened, and when it stops taking money.
-	PageLife func(createdAt, payBy Time, method string) (openBy, lapsesAt Time)
+// HasPaymentStep reports whether an order of that amount must be paid. The shop's own checkout may charge postage.
+func (s *Sale) HasPaymentStep(amount int64) bool {
+	return s.PayWithinMS > 0 && (amount > 0 || s.PaymentProvider == ProviderShop && s.PayURL != "")
 }
 
 // Stocks lists what has stock. A plain sale has one variant, whose id is empty.

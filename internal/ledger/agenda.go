@@ -42,11 +42,11 @@ func (s *Sale) NextTask(outlook Outlook, now domain.Time) (task Task, at domain.
 	switch {
 	case s.ClosedAt != 0 && outlook.SomeoneWaits:
 		task, at = TurnAwayWaiters, now
-	case s.ClosedAt != 0 && outlook.NextExpiry == Never:
+	case s.ClosedAt != 0 && outlook.NextExpiry == Never && s.Terms.FrozenAt == 0:
 		task, at = Retire, s.ClosedAt.Add(keepInRedis)
 	case s.ClosedAt != 0:
 		task, at = Nothing, Never
-	case outlook.SomeoneFits && s.HasLine(now):
+	case outlook.SomeoneFits && s.HasLine(now) && s.Terms.FrozenAt == 0:
 		task, at = ServeLine, s.Terms.StartsAt
 	case s.Terms.AwaitsDraw():
 		task, at = Nothing, min(s.Terms.DrawAt, s.Terms.End())

@@ -18,7 +18,7 @@ func (l *Ledger) Edit(wanted *domain.Sale, hasOrders bool) error {
 		stale = domain.Refuse(domain.StaleVersion, "version %d is not current; the sale is at version %d", wanted.Version, current.Version)
 	}
 	next.Version, next.CreatedAt, next.Paused = current.Version, l.CreatedAt, current.Paused
-	next.EndedAt, next.DrawSeed, next.DrawSeedHash = current.EndedAt, current.DrawSeed, ""
+	next.FrozenAt, next.EndedAt, next.DrawSeed, next.DrawSeedHash = current.FrozenAt, current.EndedAt, current.DrawSeed, ""
 	if next.DrawAt != 0 {
 		next.DrawSeedHash = domain.HashHex(l.Seed)
 	}
@@ -83,8 +83,11 @@ func sameJSON(a, b any) (bool, error) {
 // isOver counts a closed sale too, since Redis's clock closes it and may be ahead of this one.
 func (l *Ledger) isOver() bool { return l.ClosedAt != 0 || l.Terms.EndedBy(l.now) }
 
-// SetPaused pauses or resumes the sale.
+// SetPaused pauses or resumes the sale. Resuming one that is frozen is Thaw.
 func (l *Ledger) SetPaused(paused bool) error {
+	if l.Terms.FrozenAt != 0 {
+		return nil
+	}
 	if l.isOver() {
 		return domain.Refuse(domain.Ended, "sale %s has ended, which is final", l.Terms.ID)
 	}
@@ -108,5 +111,7 @@ func (l *Ledger) End() {
 func (l *Ledger) Close(endsAt domain.Time) {
 	if l.ClosedAt == 0 && (endsAt == l.Terms.EndsAt || l.Terms.EndedAt != 0) {
 		l.ClosedAt = l.now
+		l.lastCall = l.endedFrozen()
+		clear(l.heldLines)
 	}
 }

@@ -11,6 +11,10 @@ const (
 	providerGrace = 10 * time.Second
 	// ClaimFor outlasts one call to a provider. If the node that calls dies, another calls after it.
 	ClaimFor = 15 * time.Second
+	// ClosingAttempts is how many calls must fail before a page's units are released without the provider's word.
+	ClosingAttempts = 3
+	// maxHold bounds the wait for those calls, in case no node can make them.
+	maxHold = 30 * time.Minute
 )
 
 // awaitedPayment is the order's open payment, if its provider must be asked about it.
@@ -21,13 +25,35 @@ func (l *Ledger) awaitedPayment(o *Order) *Payment {
 	return nil
 }
 
-// setExpiry makes an unpaid order expire at pay_by, or a little later while there is a provider to ask.
-func (l *Ledger) setExpiry(o *Order) {
-	if o.Status != domain.Confirmed || o.PayBy == 0 {
+func (o *Order) awaitsPayment() bool { return o.Status == domain.Confirmed && o.PayBy != 0 }
+
+// setDeadlines says when an unpaid order expires, and when its page is closed. It expires at pay_by, a little later
+// while there is a provider to ask, and much later while the buyer waits for a page. In a frozen sale it never does.
+func (l *Ledger) setDeadlines(o *Order) {
+	if !o.awaitsPayment() {
 		return
 	}
-	if o.ExpiresAt = o.PayBy; l.awaitedPayment(o) != nil {
+	frozen, awaited := l.Terms.FrozenAt != 0, l.awaitedPayment(o)
+	switch {
+	case frozen:
+		o.ExpiresAt = 0
+	case awaited == nil:
+		o.ExpiresAt = o.PayBy
+	case awaited.AwaitsPage():
+		o.ExpiresAt = o.PayBy + o.waitLeft()
+	default:
 		o.ExpiresAt = o.PayBy.Add(providerGrace)
+	}
+	if awaited == nil || awaited.AwaitsPage() {
+		return
+	}
+	_, closeAt := l.pageLife(awaited)
+	if !frozen {
+		closeAt = min(closeAt, o.PayBy)
+	}
+	if closeAt != awaited.CloseAt {
+		awaited.CloseAt, awaited.CheckAt, awaited.Attempts = closeAt, min(awaited.CheckAt, closeAt), 0
+		l.savePayment(awaited)
 	}
 }
 
@@ -40,10 +66,10 @@ func (l *Ledger) Expire(o *Order, isArriving func(id string) bool) (changed bool
 	if isArriving(o.ID) || o.firstPayment(func(p *Payment) bool { return isArriving(p.ID) }) != nil {
 		return false
 	}
-	// After a restart or a crowd of deadlines, no node may have asked the provider yet, and the buyer may well have
-	// paid in time. So expiry is put off, once, for as long as another node needs to take the call over.
-	wasPutOff := o.ExpiresAt > o.PayBy.Add(providerGrace)
-	if awaited := l.awaitedPayment(o); awaited != nil && awaited.Attempts == 0 && !wasPutOff {
+	// After a restart or a crowd of deadlines, the call that closes the page may still be waiting for its turn. Until it
+	// is made the page can take money, so expiry is put off.
+	awaited := l.awaitedPayment(o)
+	if awaited != nil && !awaited.AwaitsPage() && awaited.Attempts < ClosingAttempts && o.ExpiresAt <= o.PayBy.Add(maxHold) {
 		o.ExpiresAt = l.now.Add(ClaimFor + providerGrace)
 		l.saveOrder(o)
 		return true

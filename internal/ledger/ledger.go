@@ -43,7 +43,11 @@ type Ledger struct {
 	// moved is how far each variant's held units have moved in this transaction.
 	moved   map[string]int64
 	drawing bool
-	// heldLines has the variants in which a waiter fits, and must wait for the opening.
+	// lastCall serves the line once more, in a sale that has ended while it was frozen.
+	lastCall bool
+	// lateUnits has the units, held or wanted, of the users who may be paying late.
+	lateUnits map[string]int64
+	// heldLines has the variants in which a waiter fits, and must wait for the opening or the thaw.
 	heldLines map[string]bool
 	changes   []domain.Change
 	unsaved   Unsaved

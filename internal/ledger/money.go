@@ -55,9 +55,9 @@ func (l *Ledger) Receive(o *Order, p *Payment, money Money) {
 	if money.Currency != "" {
 		p.Currency = strings.ToUpper(money.Currency)
 	}
-	if !o.canBecome(domain.Paid) || p.Amount != o.Amount || p.Currency != o.Currency {
+	if o.Status != domain.Confirmed && !l.canBuyLate(o) || p.Amount != o.Amount || p.Currency != o.Currency {
 		l.setPayment(p, domain.PaymentRefundDue)
-		l.setExpiry(o)
+		l.setDeadlines(o)
 		l.revise(o, domain.PaymentOwed, p.ID)
 		return
 	}
@@ -65,6 +65,31 @@ func (l *Ledger) Receive(o *Order, p *Payment, money Money) {
 	l.closeOpenPayment(o)
 	o.PaidAt = l.now
 	l.move(o, domain.Paid, "")
+}
+
+// MayPayLate reports whether money for the order could buy its units again. Before such an order is changed, the
+// ledger needs the stock, and SetLatePayers.
+func (l *Ledger) MayPayLate(o *Order) bool {
+	return o.Status == domain.Expired && l.Terms.AcceptLatePayment
+}
+
+// SetLatePayers gives the ledger what those users have in the sale.
+func (l *Ledger) SetLatePayers(users []string, buyers Buyers) {
+	l.lateUnits = map[string]int64{}
+	for _, user := range users {
+		l.lateUnits[user] = buyers.counts[user].Units()
+	}
+}
+
+func (l *Ledger) canBuyLate(o *Order) bool {
+	units, known := l.lateUnits[o.UserID]
+	free := l.free(o.VariantID)
+	if !l.MayPayLate(o) || !known || o.Quantity > free || units+o.Quantity > l.Terms.PerUserLimit {
+		return false
+	}
+	smallest := l.stock[o.VariantID].SmallestWaiter
+	lineMayBeServed := l.HasLine(l.now) || l.ClosedAt == 0 && l.endedFrozen()
+	return !lineMayBeServed || smallest == 0 || smallest > free
 }
 
 // SentBack records that owed money has gone back. A repeat changes nothing.

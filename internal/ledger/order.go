@@ -20,6 +20,7 @@ var next = map[domain.Status][]domain.Status{
 	unstored:         {domain.Confirmed, domain.Waiting, domain.Rejected},
 	domain.Waiting:   {domain.Confirmed, domain.Cancelled, domain.Missed},
 	domain.Confirmed: {domain.Paid, domain.Expired, domain.Cancelled},
+	domain.Expired:   {domain.Paid},
 	domain.Paid:      {domain.Refunded},
 }
 
@@ -93,14 +94,18 @@ func (l *Ledger) move(o *Order, status domain.Status, reason string) {
 	if !o.canBecome(status) {
 		panic(fmt.Sprintf("order %s is %s, and cannot become %s", o.ID, o.Status, status))
 	}
-	before := o.counts().Held
+	before := o.counts()
 	o.Status, o.Reason, o.ExpiresAt = status, reason, 0
-	if status == domain.Confirmed && l.Terms.PayWithinMS > 0 {
-		o.PayBy = l.now + domain.Time(l.Terms.PayWithinMS)
-		o.ExpiresAt = o.PayBy
+	if status == domain.Confirmed && l.Terms.HasPaymentStep(o.Amount) {
+		o.PayBy = l.clock() + domain.Time(l.Terms.PayWithinMS)
+		l.setDeadlines(o)
 	}
-	if taken := o.counts().Held - before; taken != 0 {
+	after := o.counts()
+	if taken := after.Held - before.Held; taken != 0 {
 		l.moved[o.VariantID] += taken
+	}
+	if units, known := l.lateUnits[o.UserID]; known {
+		l.lateUnits[o.UserID] = units + after.Units() - before.Units()
 	}
 	l.revise(o, domain.StatusChange(status), "")
 }

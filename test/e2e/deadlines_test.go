@@ -26,7 +26,7 @@ func (s *shop) runOutOfTime() {
 	// The sales come first, because nodes lock them first.
 	must(tx.Exec("UPDATE flashgate_sales SET due_at = 0"))
 	must(tx.Exec("UPDATE flashgate_orders SET expires_at = expires_at - pay_by + $1, pay_by = $1 WHERE expires_at > 0", now))
-	must(tx.Exec("UPDATE flashgate_payments SET pay_by = $1, check_at = $1 WHERE status = 'open' AND check_at > 0", now))
+	must(tx.Exec("UPDATE flashgate_payments SET _close_at = $1, check_at = $1 WHERE status = 'open' AND check_at > 0", now))
 	noError(s.t, tx.Commit())
 	if len(s.nodes) > 0 {
 		s.wakeWhile("SELECT 1 FROM flashgate_orders WHERE expires_at > 0 AND pay_by = $1", now)
