@@ -5,12 +5,14 @@ import (
 	"crypto/rand"
 	"embed"
 	"fmt"
+	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/uptrace/bun"
 )
 
-// A file's place in this folder is the format that it leads to. Never edit one that has been released.
+// A file's name starts with the format that it belongs to. Never edit or add to a format that has been released.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
@@ -21,6 +23,7 @@ func (d *Database) Migrate(ctx context.Context) (installation string, err error)
 	if err != nil {
 		return "", err
 	}
+	newest := formatOf(files[len(files)-1])
 	err = d.RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) error {
 		if err := d.lockForMigration(ctx, tx); err != nil {
 			return fmt.Errorf("wait for other nodes: %w", err)
@@ -29,10 +32,13 @@ func (d *Database) Migrate(ctx context.Context) (installation string, err error)
 		if installation, format, err = readFormat(ctx, tx); err != nil {
 			return fmt.Errorf("read the format: %w", err)
 		}
-		if format > len(files) {
-			return fmt.Errorf("the database has format %d, and this program knows formats up to %d; run a newer flashgate", format, len(files))
+		if format > newest {
+			return fmt.Errorf("the database has format %d, and this program knows formats up to %d; run a newer flashgate", format, newest)
 		}
-		for _, file := range files[format:] {
+		for _, file := range files {
+			if formatOf(file) <= format {
+				continue
+			}
 			ddl, err := migrations.ReadFile("migrations/" + file.Name())
 			if err != nil {
 				return err
@@ -42,10 +48,16 @@ func (d *Database) Migrate(ctx context.Context) (installation string, err error)
 				return fmt.Errorf("run %s: %w", file.Name(), err)
 			}
 		}
-		_, err = tx.ExecContext(ctx, "UPDATE flashgate_installation SET format = ? WHERE format < ?", len(files), len(files))
+		_, err = tx.ExecContext(ctx, "UPDATE flashgate_installation SET format = ? WHERE format < ?", newest, newest)
 		return err
 	})
 	return installation, err
+}
+
+func formatOf(migration fs.DirEntry) int {
+	number, _, _ := strings.Cut(migration.Name(), "_")
+	format, _ := strconv.Atoi(number)
+	return format
 }
 
 func readFormat(ctx context.Context, tx bun.Tx) (installation string, format int, err error) {
