@@ -266,7 +266,7 @@ func (n *node) pages() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", httpapi.NotFound)
 	if n.ShopPage {
-		mux.Handle("GET /", clientdemo.Shop(clientdemo.ShopConfig{Guest: n.isDemo, LoginURL: n.LoginURL}))
+		mux.Handle("GET /", clientdemo.Shop(clientdemo.ShopConfig{Guest: n.isDemo, LoginURL: n.LoginURL, AlipayMethods: n.AlipayMethods}))
 	}
 	if n.isDemo {
 		mux.Handle("POST /v1/demo/guest", httpapi.Handle(outage.New(n.Log, "guest sign-in"), demo.Guest(n.Tokens())))
