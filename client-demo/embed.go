@@ -32,12 +32,14 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// ShopConfig tells the shop page how a buyer signs in.
+// ShopConfig tells the shop page how a buyer signs in and pays.
 type ShopConfig struct {
 	// Guest signs every visitor in through POST /v1/demo/guest.
 	Guest bool `json:"guest"`
 	// LoginURL is the shop's own login, which sends the buyer back to /#token=JWT.
 	LoginURL string `json:"login_url,omitempty"`
+	// AlipayMethods lists the ways to pay Alipay that are switched on: qr, mobile_web or both. Empty means qr.
+	AlipayMethods []string `json:"alipay_methods,omitempty"`
 }
 
 // Shop serves the shop page at /, and its files under /shop/ and /sdk/.

@@ -74,6 +74,13 @@ func TestConfigTellsThePageHowToSignIn(t *testing.T) {
 	}
 }
 
+func TestConfigTellsThePageHowToPayAlipay(t *testing.T) {
+	got := get(t, Shop(ShopConfig{AlipayMethods: []string{"qr", "mobile_web"}}), "/shop/config.json", "").Body.String()
+	if want := `{"guest":false,"alipay_methods":["qr","mobile_web"]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestClientAndServerAgreeOnEveryCurrency(t *testing.T) {
 	const script = `import { majorUnits } from "./sdk/money.js";
 		for (const code of process.argv.slice(1)) console.log(majorUnits(1234567, code));`
