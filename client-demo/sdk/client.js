@@ -8,6 +8,7 @@ import { FlashgateError } from "./errors.js";
 import { allPages, Http } from "./http.js";
 import { defaultStorage } from "./keys.js";
 import { Orders } from "./orders.js";
+import { pay } from "./payment.js";
 import { Purchases } from "./purchases.js";
 import { persist, Scope } from "./retry.js";
 import { Session } from "./session.js";
@@ -103,12 +104,22 @@ export class Flashgate {
 
   /** @param {Api.OrderRef} order @param {Api.CallOptions} [options] */
   async cancel(order, options = {}) {
-    return this.#orders.merge((await this.#ask("cancel", order, options)).order);
+    const request = { type: "cancel", sale_id: order.sale_id, order_id: order.id };
+    const reply = await this.#life.run(options, (scope) => persist(scope, () => this.#session.request(scope, request)));
+    return this.#orders.merge(reply.order);
   }
 
-  /** @param {Api.OrderRef} order @param {Api.CallOptions} [options] @returns {Promise<Api.Payment>} */
-  async pay(order, options = {}) {
-    return (await this.#ask("pay", order, options)).payment;
+  /** @param {Api.OrderRef} order @param {Api.PayOptions} [options] */
+  pay(order, options = {}) {
+    const ignore = () => {};
+    const parts = {
+      life: this.#life,
+      connection: this.#connection,
+      session: this.#session,
+      orders: this.#orders,
+      watch: (/** @type {string} */ saleId) => this.watch(saleId, ignore, ignore),
+    };
+    return pay(parts, order, options);
   }
 
   /** @param {Api.OrderRef} order @param {Api.CallOptions} [options] @returns {Promise<Blob>} */
@@ -254,12 +265,6 @@ export class Flashgate {
 
   #showAll() {
     for (const watch of this.#watches.values()) watch.show();
-  }
-
-  /** @param {string} type @param {Api.OrderRef} order @param {Api.CallOptions} options */
-  #ask(type, order, options) {
-    const request = { type, sale_id: order.sale_id, order_id: order.id };
-    return this.#life.run(options, (scope) => persist(scope, () => this.#session.request(scope, request)));
   }
 
   /** @param {Scope} scope @param {string} path */

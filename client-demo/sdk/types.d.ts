@@ -27,6 +27,8 @@ export interface Sale {
   ends_at: string;
   ended_at?: string;
   paused?: boolean;
+  /** Set while the sale is frozen: it is paused or ended, and every time to pay stands still. */
+  frozen_at?: string;
   waitlist?: boolean;
   draw_at?: string;
   draw_seed_hash?: string;
@@ -36,6 +38,8 @@ export interface Sale {
   pay_within_ms: number;
   payment_provider: string;
   pay_url?: string;
+  /** Money that comes late may still turn an `expired` order `paid`. */
+  accept_late_payment?: boolean;
 }
 
 export type Phase = Open<"upcoming" | "entry" | "open" | "sold_out" | "paused" | "ended">;
@@ -72,6 +76,7 @@ export interface Order {
   version: number;
   reason?: string;
   created_at: string;
+  /** Absent when there is no payment step. It can move later, never earlier. */
   pay_by?: string;
   paid_at?: string;
   shipping?: Shipping;
@@ -87,6 +92,9 @@ export interface Shipping {
   address: string;
 }
 
+/** The ways to pay Alipay. */
+export type PaymentMethod = "qr" | "mobile_web";
+
 export interface Payment {
   id: string;
   provider: string;
@@ -95,7 +103,10 @@ export interface Payment {
   currency?: string;
   status: Open<"open" | "closed" | "paid" | "refund_due" | "refunded">;
   reference?: string;
+  /** Absent while the provider's page is being prepared, and for a `shop` sale without `pay_url`. */
   url?: string;
+  /** Set when `url` is Alipay's page for phones, which is to be opened and not shown as a QR code. */
+  method?: "mobile_web";
 }
 
 export interface Draw {
@@ -143,6 +154,7 @@ export type ErrorCode = Open<
   | "sold_out"
   | "insufficient_stock"
   | "wrong_status"
+  | "payment_refused"
   | "unavailable"
   | "internal"
   | "rejected"
@@ -155,7 +167,7 @@ export interface ErrorDetails {
   retryAfterMs?: number;
   /** With `insufficient_stock`. */
   remaining?: number;
-  /** The order, if it was stored as `rejected`. */
+  /** The order, if it was stored as `rejected`, or came to its end while `pay` waited. */
   order?: Order;
   cause?: unknown;
 }
@@ -206,6 +218,15 @@ export interface BuyOptions extends CallOptions {
   key?: string;
 }
 
+export interface PayOptions extends CallOptions {
+  /** For Alipay; the default is `qr`. Another method than the open payment's replaces that payment. */
+  method?: PaymentMethod;
+  /** Called once, when the order shows that the provider's page is being prepared. */
+  onPreparing?: (order: Order) => void;
+  /** A limit on the whole call. By default there is one of 30000, which does not run while the page is prepared. */
+  timeoutMs?: number;
+}
+
 export type Status = "connecting" | "online" | "reconnecting" | "closed";
 
 export interface Events {
@@ -235,8 +256,11 @@ export class Flashgate {
   buy(saleId: string, options?: BuyOptions): Promise<Order>;
   /** Gives an unpaid order back, or leaves the line. */
   cancel(order: OrderRef, options?: CallOptions): Promise<Order>;
-  /** Resolves with the order's open payment, or the paid one. */
-  pay(order: OrderRef, options?: CallOptions): Promise<Payment>;
+  /**
+   * Resolves with the order's open payment once its page is ready, or with the paid one. Rejects with
+   * `payment_refused` if the provider refuses for good, and with `wrong_status` if the order is over.
+   */
+  pay(order: OrderRef, options?: PayOptions): Promise<Payment>;
   /** A PNG QR code of the open payment's url. */
   paymentQR(order: OrderRef, options?: CallOptions): Promise<Blob>;
   setShipping(order: OrderRef, shipping: Shipping, options?: CallOptions): Promise<Order>;
@@ -258,6 +282,10 @@ export class Flashgate {
 
 /** Moves a state on to the time `now`. `watch` does this by itself. */
 export function timeline(sale: Sale, state: State, now: number): Timeline;
+/** The payment whose page is being prepared, if there is one. The order does not expire at `pay_by` meanwhile. */
+export function pendingPayment(order: Order): Payment | undefined;
+/** The time left to pay at `now`, which stands still in a frozen sale. Undefined if there is nothing to pay. */
+export function timeToPayMs(order: Order, sale: Pick<Sale, "frozen_at"> | undefined, now: number): number | undefined;
 /** The ISO 4217 exponent of the currency's minor unit. */
 export function currencyDigits(currency: string): number;
 /** `formatMoney(1999, "CNY", "zh-CN")` is `¥19.99`. */
