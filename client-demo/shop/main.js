@@ -13,6 +13,7 @@ import { explain, locale, switchLanguage, t } from "./words.js";
  * @typedef {object} Shop what every page is given
  * @property {Flashgate} client
  * @property {Account} account
+ * @property {string[]} alipayMethods
  * @property {() => void} redraw
  * @property {(text: string) => void} announce tells a screen reader
  */
@@ -25,7 +26,8 @@ import { explain, locale, switchLanguage, t } from "./words.js";
  * @property {(error: unknown) => void} [fail] shows the refusal of a purchase that was taken up after a reload
  */
 
-const account = new Account(await (await fetch("/shop/config.json")).json());
+const config = await (await fetch("/shop/config.json")).json();
+const account = new Account(config);
 const client = new Flashgate({ token: () => account.token() });
 const redraw = batched(draw);
 let announcement = "";
@@ -34,6 +36,7 @@ let announcement = "";
 const shop = {
   client,
   account,
+  alipayMethods: config.alipay_methods ?? [],
   redraw,
   announce(text) {
     announcement = text;

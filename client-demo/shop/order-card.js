@@ -1,9 +1,10 @@
-/** @import { Order, Payment, Sale } from "../sdk/types.js" */
+/** @import { Order, Sale } from "../sdk/types.js" */
 /** @import { Shop } from "./main.js" */
 import { awaitsDraw, picture } from "./parts.js";
+import { PaymentStep } from "./payment-step.js";
 import { focusSoon, h, submitted } from "./shared/dom.js";
 import { ask, field, icon } from "./shared/widgets.js";
-import { countdownText, dateTime, explain, money, t, wordFor } from "./words.js";
+import { dateTime, explain, money, t, wordFor } from "./words.js";
 
 /**
  * @typedef {object} Card what the page knows about an order besides the order
@@ -11,8 +12,7 @@ import { countdownText, dateTime, explain, money, t, wordFor } from "./words.js"
  * @property {boolean} [busy]
  * @property {unknown} [error]
  * @property {boolean} [editing] the shipping form is open
- * @property {Payment} [payment]
- * @property {{paymentId: string, src?: string}} [qr]
+ * @property {PaymentStep} payment
  */
 
 /** @param {Order} order */
@@ -33,7 +33,7 @@ export class OrderCards {
   }
 
   close() {
-    for (const { qr } of this.#cards.values()) if (qr?.src) URL.revokeObjectURL(qr.src);
+    for (const { payment } of this.#cards.values()) payment.close();
   }
 
   /**
@@ -42,7 +42,7 @@ export class OrderCards {
    * @param {boolean} [withSale] name the sale too
    */
   draw(order, sale, withSale) {
-    const card = this.#cards.get(order.id) ?? {};
+    const card = this.#cards.get(order.id) ?? { payment: new PaymentStep(this.#shop) };
     this.#cards.set(order.id, card);
     const heading = headingOf(order, sale);
     if (card.heading && card.heading !== heading) this.#shop.announce(t(heading));
@@ -66,7 +66,7 @@ export class OrderCards {
         h("p.hint", null, summary.filter(Boolean).join(" · ")),
       ),
       standing(order, sale),
-      awaitsPayment(order) && this.#payment(order, card),
+      awaitsPayment(order) && card.payment.draw(order, sale),
       h("div.stack.tight.refunds", null, refunds(order)),
       (order.status === "confirmed" || order.status === "paid") && this.#shipping(order, card),
       card.error !== undefined && h("p.note.hot", { role: "alert" }, explain(card.error)),
@@ -77,56 +77,6 @@ export class OrderCards {
         isActive(order) && order.version > 1 && this.#cancelButton(order, card),
       ),
     );
-  }
-
-  /** @param {Order} order @param {Card} card */
-  #payment(order, card) {
-    const left = Date.parse(order.pay_by ?? "") - this.#shop.client.now();
-    if (left <= 0) return h("p.note.warn", null, t("timeUp"));
-    const timeLeft = h("p.note.warn.time-left", { role: "timer" }, t("timeLeft", { time: countdownText(left) }));
-    const payment = openPayment(order, card);
-    if (payment) return h("div.stack", null, timeLeft, this.#howToPay(order, card, payment));
-    const onclick = () =>
-      this.#run(card, async () => {
-        card.payment = await this.#shop.client.pay(order);
-        focusSoon(`#order-${order.id} .paying a`);
-      });
-    const label = t("pay", { amount: money(order.amount, order.currency) });
-    return h(
-      "div.stack",
-      null,
-      timeLeft,
-      h("button.button.primary.big", { onclick, "aria-disabled": card.busy }, label),
-    );
-  }
-
-  /** @param {Order} order @param {Card} card @param {Payment} payment */
-  #howToPay(order, card, payment) {
-    if (!payment.url || !/^(https?|alipays?):/i.test(payment.url)) return h("p.note", null, t("payAtShop"));
-    if (card.qr?.paymentId !== payment.id) void this.#fetchQR(order, card, payment.id);
-    return h(
-      "div.paying",
-      null,
-      card.qr?.src ? h("img.qr", { src: card.qr.src, alt: t("qr") }) : h("div.qr"),
-      h(
-        "div.stack",
-        null,
-        h("p.muted", null, t("scan")),
-        h("a.button.primary", { href: payment.url, target: "_blank", rel: "noopener" }, t("openPayment")),
-      ),
-    );
-  }
-
-  /** @param {Order} order @param {Card} card @param {string} paymentId */
-  async #fetchQR(order, card, paymentId) {
-    if (card.qr?.src) URL.revokeObjectURL(card.qr.src);
-    card.qr = { paymentId };
-    try {
-      card.qr.src = URL.createObjectURL(await this.#shop.client.paymentQR(order));
-      this.#shop.redraw();
-    } catch {
-      // The link beside it pays just as well.
-    }
   }
 
   /** @param {Order} order @param {Card} card */
@@ -233,13 +183,6 @@ function standing({ status, ahead, reason }, sale) {
     return h("p.note.info", null, t("text.entered", { time: dateTime(sale.draw_at) }));
   const place = ahead === undefined ? t("findingPlace") : t(ahead ? "place" : "next", { n: ahead + 1 });
   return h("div.note.info.stack.tight", null, h("h3.place", null, place), h("p", null, t("text.waiting")));
-}
-
-/** The payment that can be paid now, whichever tab opened it. @param {Order} order @param {Card} card */
-function openPayment({ payments = [] }, { payment }) {
-  const closed = payments.some(({ id, status }) => id === payment?.id && status !== "open");
-  if (payment?.status === "open" && !closed) return payment;
-  return payments.find(({ status, url }) => status === "open" && url);
 }
 
 /** @param {Order} order */

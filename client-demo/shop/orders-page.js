@@ -28,6 +28,9 @@ export function ordersPage(shop) {
     try {
       await client.listOrders({ signal: closed.signal });
       listed = true;
+      // A sale that is not watched may have been frozen or resumed since it was fetched.
+      const saleIds = new Set(client.orders().flatMap((order) => (isActive(order) ? order.sale_id : [])));
+      for (const id of saleIds) if (sales.has(id) && !live.latest.has(id)) fetchSale(id);
     } catch (error) {
       failure = error;
     }
@@ -38,14 +41,19 @@ export function ordersPage(shop) {
   void relist();
 
   /** @param {string} id */
+  function fetchSale(id) {
+    // Orders outlive their sale's page, and are then shown under its id.
+    client.getSale(id, { signal: closed.signal }).then(
+      ({ sale }) => sales.set(id, sale) && redraw(),
+      () => {},
+    );
+  }
+
+  /** @param {string} id */
   function saleOf(id) {
     if (!sales.has(id)) {
       sales.set(id, undefined);
-      // Orders outlive their sale's page, and are then shown under its id.
-      client.getSale(id, { signal: closed.signal }).then(
-        ({ sale }) => sales.set(id, sale) && redraw(),
-        () => {},
-      );
+      fetchSale(id);
     }
     return live.latest.get(id)?.sale ?? sales.get(id);
   }

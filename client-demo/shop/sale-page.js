@@ -103,11 +103,17 @@ function countdown(view, now) {
   );
 }
 
+/** A shop's own checkout may charge postage for what is free here. @param {Sale} sale */
+function hasPaymentStep(sale) {
+  const costs = (sale.variants ?? [sale]).some((each) => (each.price ?? sale.price) > 0);
+  return sale.pay_within_ms > 0 && (costs || (sale.payment_provider === "shop" && Boolean(sale.pay_url)));
+}
+
 /** @param {Sale} sale */
 function about(sale) {
   const facts = [
     t("factLimit", { n: sale.per_user_limit }),
-    sale.pay_within_ms ? t("factPay", { time: duration(sale.pay_within_ms) }) : t("factNoPay"),
+    hasPaymentStep(sale) ? t("factPay", { time: duration(sale.pay_within_ms) }) : t("factNoPay"),
     awaitsDraw(sale) && t("factDraw"),
     hasLine(sale) && t("factWaitlist"),
     sale.requires_claim && t("factClaim"),
