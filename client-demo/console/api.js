@@ -6,10 +6,20 @@ import { storage } from "../shop/shared/widgets.js";
 /** @typedef {Omit<Sdk.Sale, "variants"> & {variants?: Variant[], metadata?: object, rehearsal?: boolean}} Sale */
 /** @typedef {{state: Sdk.State, stock: number, sold: number, backlog: number}} Stats */
 /**
+ * @typedef {object} ProviderStatus
+ * @property {string} name
+ * @property {string} state `up`, `down` or `refusing`
+ * @property {string} [reason]
+ * @property {string} [since]
+ * @property {number} waiting_count buyers who wait for a page
+ * @property {number} longest_wait_ms
+ */
+/**
  * @typedef {object} Status
  * @property {string} version
  * @property {boolean} demo
  * @property {string[]} providers
+ * @property {ProviderStatus[]} [payment_providers]
  * @property {number} connections
  * @property {number} order_backlog
  * @property {number} relay_backlog

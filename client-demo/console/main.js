@@ -5,6 +5,7 @@ import { field, icon, takeTokenFromAddress } from "../shop/shared/widgets.js";
 import { Api } from "./api.js";
 import { orderPage } from "./order-page.js";
 import { overviewPage } from "./overview-page.js";
+import { providerAlarms } from "./provider-alarms.js";
 import { refundsPage, webhooksPage } from "./queue-pages.js";
 import { saleFormPage } from "./sale-form.js";
 import { salePage } from "./sale-page.js";
@@ -75,6 +76,7 @@ function draw() {
     const main = h(
       "main.stack",
       { tabindex: -1, key: location.hash },
+      providerAlarms(status.payment_providers),
       !work.failed && session.failed && session.messages(),
       drawPage(),
     );

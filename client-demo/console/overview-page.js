@@ -67,7 +67,13 @@ export const overviewPage = ({ api, work, status }) => {
           h("a.strong", { href: `#/sales/${sale.id}` }, sale.title),
           h("p.hint", null, sale.id, sale.rehearsal && " · rehearsal"),
         ],
-        Phase: (sale) => live(sale, ({ state }) => badge(state.phase)),
+        Phase: (sale) =>
+          h(
+            "div.row",
+            null,
+            live(sale, ({ state }) => badge(state.phase)),
+            sale.frozen_at && badge("frozen"),
+          ),
         Price: (sale) => money({ amount: sale.price, currency: sale.currency }),
         Units: (sale) => live(sale, progress),
         Starts: (sale) => when(sale.starts_at),

@@ -13,6 +13,7 @@ const TONES = {
   upcoming: "info",
   waiting: "info",
   pending: "info",
+  frozen: "info",
   paused: "warn",
   confirmed: "warn",
   sold_out: "hot",

@@ -47,6 +47,7 @@ export function textsOf(sale) {
     draw_at: sale.draw_at && localText(sale.draw_at),
     pay_within_ms: sale.pay_within_ms / 1000,
     waitlist: sale.waitlist ? "on" : "",
+    accept_late_payment: sale.accept_late_payment ? "on" : "",
     metadata: sale.metadata && JSON.stringify(sale.metadata, null, 2),
   };
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value ?? "")]));
@@ -99,6 +100,8 @@ export function saleOf(texts, rows, original) {
     draw_at: time("draw_at"),
     waitlist: Boolean(texts.waitlist),
     pay_within_ms: read("pay_within_ms", (text) => Math.round(Number(text) * 1000)),
+    accept_late_payment: texts.accept_late_payment ? true : undefined,
+    frozen_at: undefined,
     metadata: read("metadata", parseExactly),
   };
 }

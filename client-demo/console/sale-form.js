@@ -75,6 +75,10 @@ export const saleFormPage = ({ api, work, status, redraw }, id) => {
       hint: zoneAt(texts[name]),
     });
 
+  /** @param {string} label @param {string} name */
+  const checkbox = (label, name) =>
+    h("label.check", null, h("input", { type: "checkbox", name, checked: Boolean(texts[name]) }), label);
+
   /** @param {number} row */
   function variant(row) {
     const remove = () => {
@@ -145,12 +149,7 @@ export const saleFormPage = ({ api, work, status, redraw }, id) => {
         input("Orders per buyer", "max_orders_per_user", { ...WHOLE, min: 1, hint: "Default: units per buyer plus 2" }),
         input("Required claim", "requires_claim", { hint: "Optional, in the buyer’s token" }),
       ),
-      h(
-        "label.check",
-        null,
-        h("input", { type: "checkbox", name: "waitlist", checked: Boolean(texts.waitlist) }),
-        "Keep a waitlist for units that come back",
-      ),
+      checkbox("Keep a waitlist for units that come back", "waitlist"),
     );
 
   function payment() {
@@ -166,6 +165,7 @@ export const saleFormPage = ({ api, work, status, redraw }, id) => {
         input("Seconds to pay", "pay_within_ms", { ...WHOLE, step: "any", required: true, hint: "0: no payment step" }),
         input("Checkout address", "pay_url", { placeholder: "https://", hint: "For shop; may contain {order_id}" }),
       ),
+      checkbox("Accept late payment for an expired order, if its units are still free", "accept_late_payment"),
       input("Metadata", "metadata", {
         tag: "textarea",
         rows: 4,

@@ -43,11 +43,34 @@ export const salePage = ({ api, work, status }, id) => {
   void work.poll(1000, refresh);
   void work.poll(3000, () => orders.refresh());
 
-  /** @param {"pause" | "resume" | "end"} verb @param {string} done */
-  async function command(verb, done) {
-    take(await api.call("POST", `${path}/${verb}`));
+  /** @param {"pause" | "resume" | "end"} verb @param {string} done @param {object} [body] */
+  async function command(verb, done, body) {
+    take(await api.call("POST", `${path}/${verb}`, body));
     await refresh();
     return done;
+  }
+
+  /** @param {Sale} sale */
+  const hasEnded = (sale) => sale.ended_at !== undefined || stats?.state.phase === "ended";
+
+  /** @param {Sale} sale */
+  async function freeze(sale) {
+    const text =
+      (hasEnded(sale) ? "" : "Nobody can buy, and the line stands still. ") +
+      "Every buyer’s time to pay stops and no order expires until you resume. Buyers can still pay.";
+    if (await ask({ title: `Freeze “${sale.title}”?`, text, yes: "Freeze the sale", no: "Cancel" })) {
+      return command("pause", "The sale is frozen.", { freeze: true });
+    }
+  }
+
+  /** @param {Sale} sale */
+  async function thaw(sale) {
+    const text =
+      (hasEnded(sale) ? "The sale stays ended. " : "Selling starts again. ") +
+      "Every unpaid order gets back the time that it was frozen, and can expire again.";
+    if (await ask({ title: `Resume “${sale.title}”?`, text, yes: "Resume the sale", no: "Keep it frozen" })) {
+      return command("resume", "The time to pay is running again.");
+    }
   }
 
   async function end() {
@@ -74,7 +97,7 @@ export const salePage = ({ api, work, status }, id) => {
     const change = sale.variants
       ? { variants: sale.variants.map((variant) => ({ ...variant, stock: Number(answer[`stock-${variant.id}`]) })) }
       : { stock: Number(answer["stock-"]) };
-    take(await api.call("PUT", path, { ...sale, ...change }));
+    take(await api.call("PUT", path, { ...sale, ...change, frozen_at: undefined }));
     await refresh();
     return "The stock is changed.";
   }
@@ -82,13 +105,18 @@ export const salePage = ({ api, work, status }, id) => {
   /** @param {Sale} sale */
   function actions(sale) {
     const edit = h("a.button", { href: `#${path}/edit` }, "Edit");
-    if (sale.ended_at || stats?.state.phase === "ended") return edit;
+    const freezing = sale.frozen_at
+      ? work.button("Resume", () => thaw(sale))
+      : work.button("Freeze", () => freeze(sale));
+    if (hasEnded(sale)) return [freezing, edit];
+    const pausing = sale.paused
+      ? work.button("Resume", () => command("resume", "The sale is running again."))
+      : work.button("Pause", () => command("pause", "The sale is paused. Payments and expiry go on."));
     const crowd = () => sendCrowd(api, id).then(() => `${count(CROWD)} simulated buyers are on their way.`);
     return [
       status().demo && work.button([icon("bolt"), "Send in a crowd"], crowd, "primary"),
-      sale.paused
-        ? work.button("Resume", () => command("resume", "The sale is running again."))
-        : work.button("Pause", () => command("pause", "The sale is paused. Payments and expiry go on.")),
+      !sale.frozen_at && pausing,
+      freezing,
       work.button("Change stock", () => changeStock(sale)),
       edit,
       work.button("End", end, "danger"),
@@ -120,7 +148,12 @@ export const salePage = ({ api, work, status }, id) => {
 
   return () => {
     if (!sale) return work.placeholder();
-    const below = [stats && badge(stats.state.phase), h("code", null, id), stats && timeLeft(sale, stats)];
+    const below = [
+      stats && badge(stats.state.phase),
+      sale.frozen_at && badge("frozen"),
+      h("code", null, id),
+      stats && timeLeft(sale, stats),
+    ];
     return [
       pageHead(sale.title, { above: ["#/", "Sales"], below, actions: actions(sale) }),
       work.messages(),
@@ -176,11 +209,16 @@ function settings(sale, stats) {
     ["Starts", when(sale.starts_at)],
     ["Draw", sale.draw_at && when(sale.draw_at)],
     [sale.ended_at ? "Ended" : "Ends", when(sale.ended_at ?? sale.ends_at)],
+    ["Frozen since", sale.frozen_at && when(sale.frozen_at)],
     ["Limit per buyer", count(sale.per_user_limit)],
     ["Waitlist", sale.waitlist || sale.draw_at ? "Yes" : "No"],
     [
       "Payment",
       sale.pay_within_ms ? `${sale.payment_provider}, within ${count(sale.pay_within_ms / 1000)} s` : "No payment step",
+    ],
+    [
+      "Late payment",
+      sale.pay_within_ms > 0 && (sale.accept_late_payment ? "Accepted if the units are free" : "Owed back"),
     ],
     ["Required claim", sale.requires_claim],
     ["Seed hash", sale.draw_seed_hash && h("code", null, sale.draw_seed_hash)],
