@@ -28,6 +28,8 @@ const (
 	alipayShortestCode = time.Minute
 	alipayLongestCode  = 2 * time.Hour
 	alipayClockMargin  = 2 * time.Minute
+	// A code is asked for only while this much of its life is left.
+	alipayLifeToOpen = 30 * time.Second
 
 	alipayNoSuchTrade = "ACQ.TRADE_NOT_EXIST"
 )
@@ -94,6 +96,17 @@ func NewAlipay(config AlipayConfig) (Provider, error) {
 	return a, nil
 }
 
+func (a *alipay) Traits() domain.ProviderTraits {
+	traits := a.remoteService.Traits()
+	traits.PageLife = alipayPageLife
+	return traits
+}
+
+func alipayPageLife(createdAt, payBy domain.Time, _ string) (openBy, lapsesAt domain.Time) {
+	lapsesAt = min(max(payBy, createdAt.Add(alipayShortestCode)), createdAt.Add(alipayLongestCode))
+	return lapsesAt.Add(-alipayLifeToOpen), lapsesAt
+}
+
 func (a *alipay) Check(sale *domain.Sale) error {
 	if sale.PayWithinMS == 0 {
 		return nil
@@ -113,12 +126,12 @@ func checkAlipayAmount(fen int64) error {
 
 func (a *alipay) Open(ctx context.Context, charge Charge) (Opened, error) {
 	if charge.Currency != alipayCurrency {
-		return Opened{}, fmt.Errorf("alipay takes CNY, not %s", charge.Currency)
+		return Opened{}, &RefusedError{fmt.Errorf("alipay takes CNY, not %s", charge.Currency)}
 	}
 	if err := checkAlipayAmount(charge.Amount); err != nil {
-		return Opened{}, err
+		return Opened{}, &RefusedError{err}
 	}
-	expiry := min(max(charge.PayBy, charge.CreatedAt.Add(alipayShortestCode)), charge.CreatedAt.Add(alipayLongestCode))
+	_, expiry := alipayPageLife(charge.CreatedAt, charge.PayBy, charge.Method)
 	if domain.Now() >= expiry {
 		return Opened{}, fmt.Errorf("the time for an alipay code ran out at %s", expiry)
 	}
@@ -177,7 +190,7 @@ func (a *alipay) Close(ctx context.Context, charge Charge) (Outcome, error) {
 	// A paid trade and a closed one are refused alike.
 	outcome, queryErr := a.Query(ctx, charge)
 	if queryErr != nil || outcome.State == Pending {
-		return Outcome{}, errors.Join(err, queryErr)
+		return Outcome{}, cmp.Or(queryErr, err)
 	}
 	return outcome, nil
 }
@@ -197,6 +210,9 @@ func (a *alipay) Refund(ctx context.Context, charge Charge) error {
 		trade, queryErr := a.call(ctx, "alipay.trade.query", charge, nil)
 		if queryErr == nil && trade.TradeStatus == "TRADE_CLOSED" && trade.TradeNo == charge.Reference {
 			return nil
+		}
+		if _, throttled := errors.AsType[*ThrottledError](queryErr); throttled {
+			return queryErr
 		}
 	}
 	return err

@@ -20,6 +20,7 @@ import (
 
 const (
 	alipaySuccess     = "10000"
+	alipayCallLimited = "40005"
 	alipayRefundQuery = "alipay.trade.fastpay.refund.query"
 )
 
@@ -54,15 +55,32 @@ func (a alipayAnswer) reason() string {
 	return fmt.Sprintf("code %.10q %.60q, sub_code %.60q %.200q", a.Code, a.Message, a.SubCode, a.SubMessage)
 }
 
+// classify wraps the error of a failed call in the kind that the answer's code stands for.
+func (a alipayAnswer) classify(err error) error {
+	switch a.Code {
+	case alipayCallLimited:
+		return &ThrottledError{Cause: err}
+	case "20001", "40001", "40002", "40003", "40006": // the application's keys, rights and parameters
+		return &RefusedError{err}
+	case "40004":
+		// A trade that is paid must not be given up as one that could never be opened.
+		if !strings.HasSuffix(a.SubCode, "SYSTEM_ERROR") && a.SubCode != "ACQ.TRADE_HAS_SUCCESS" {
+			return &RefusedError{err}
+		}
+	}
+	return err
+}
+
 // alipayRefusalError is a refusal whose signature was good.
 type alipayRefusalError struct{ answer alipayAnswer }
 
 func (e *alipayRefusalError) Error() string { return "refused with " + e.answer.reason() }
 
-// alipayRefused reports whether err is a signed refusal with that sub_code or, if it is empty, with any.
+// alipayRefused reports whether err is a signed refusal with that sub_code or, if it is empty, with any but
+// the rate limit.
 func alipayRefused(err error, subCode string) bool {
 	refusal, ok := errors.AsType[*alipayRefusalError](err)
-	return ok && (subCode == "" || refusal.answer.SubCode == subCode)
+	return ok && refusal.answer.Code != alipayCallLimited && (subCode == "" || refusal.answer.SubCode == subCode)
 }
 
 // call runs a method on the charge's trade, and returns an answer only if it is a signed success about that trade.
@@ -81,7 +99,7 @@ func (a *alipay) call(ctx context.Context, method string, charge Charge, fields 
 	case answer.OutTradeNo != charge.PaymentID && (answer.OutTradeNo != "" || !mayBeNameless):
 		err = fmt.Errorf("the answer is about trade %.70q, not %s", answer.OutTradeNo, charge.PaymentID)
 	case answer.Code != alipaySuccess:
-		err = &alipayRefusalError{answer}
+		err = answer.classify(&alipayRefusalError{answer})
 	default:
 		return answer, nil
 	}
@@ -142,11 +160,11 @@ func (a *alipay) readAnswer(method string, body []byte) (alipayAnswer, error) {
 	}
 	var signature string
 	if json.Unmarshal(envelope["sign"], &signature) != nil || signature == "" {
-		// An unknown application is refused unsigned. The reason is shown and never acted on.
-		return alipayAnswer{}, fmt.Errorf("unsigned answer with %s", answer.reason())
+		// An unknown application is refused unsigned. Such an answer never says how a trade stands.
+		return alipayAnswer{}, answer.classify(fmt.Errorf("unsigned answer with %s", answer.reason()))
 	}
 	if !a.signedByAlipay(signed, signature) {
-		return alipayAnswer{}, errors.New("the answer's signature does not match FLASHGATE_ALIPAY_PUBLIC_KEY")
+		return alipayAnswer{}, &RefusedError{errors.New("the answer's signature does not match FLASHGATE_ALIPAY_PUBLIC_KEY")}
 	}
 	return answer, nil
 }

@@ -253,7 +253,7 @@ func TestAlipaySaysWhyItRefusesTheApplication(t *testing.T) {
 	config := remote.Config()
 	config.AppID = "1"
 	c.use(payment.NewAlipay(config))
-	c.wantError(c.tryOpen(), "isv.invalid-app-id")
+	c.wantFailure(c.tryOpen(), refused, "isv.invalid-app-id")
 
 	stranger, err := rsa.GenerateKey(rand.Reader, 2048)
 	c.must(err)
@@ -261,6 +261,6 @@ func TestAlipaySaysWhyItRefusesTheApplication(t *testing.T) {
 	config.PrivateKey = pemOf("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(stranger))
 	c.use(payment.NewAlipay(config))
 	for _, err := range c.everyCall(t.Context()) {
-		c.wantError(err, "isv.invalid-signature")
+		c.wantFailure(err, refused, "isv.invalid-signature")
 	}
 }

@@ -28,6 +28,11 @@ type standIn interface {
 	Amount(paymentID string) int64
 	Title(paymentID string) string
 	SetDown(down bool)
+	SetRefusing(refusing bool)
+	SetRateLimit(perSecond int)
+	Calls() int
+	Throttled() int
+	TakesMoney(paymentID string) bool
 	FailRefunds(n int)
 	LoseNextAnswer()
 	Advance(d time.Duration)
@@ -124,7 +129,7 @@ func (c *till) open() { c.Helper(); c.must(c.tryOpen()) }
 func (c *till) openAndLoseAnswer() {
 	c.Helper()
 	c.remote.LoseNextAnswer()
-	c.wantError(c.tryOpen(), "EOF")
+	c.wantFailure(c.tryOpen(), outage, "EOF")
 }
 
 func (c *till) openAndPay() {
@@ -194,7 +199,7 @@ func (c *till) wantError(err error, text string) {
 
 func (c *till) wantUnpayable() {
 	c.Helper()
-	if c.remote.Pay(c.id) == nil {
+	if c.remote.TakesMoney(c.id) || c.remote.Pay(c.id) == nil {
 		c.Fatal("the buyer could still pay")
 	}
 }
@@ -276,8 +281,8 @@ func TestRefundIsSentOnceThroughFaults(t *testing.T) {
 	withBothProviders(t, func(c *till) {
 		c.openAndPay()
 		c.remote.FailRefunds(2)
-		c.wantError(c.refund(), "code")
-		c.wantError(c.refund(), "code")
+		c.wantFailure(c.refund(), outage, "code")
+		c.wantFailure(c.refund(), outage, "code")
 		c.wantRefunds()
 		c.remote.LoseNextAnswer()
 		c.wantError(c.refund(), "EOF")
@@ -326,7 +331,7 @@ func TestOutageIsNeverAnOutcome(t *testing.T) {
 	withBothProviders(t, func(c *till) {
 		c.remote.SetDown(true)
 		for _, err := range c.everyCall(c.Context()) {
-			c.wantError(err, "503")
+			c.wantFailure(err, outage, "503")
 		}
 		c.remote.SetDown(false)
 		c.openAndPay()
@@ -379,12 +384,13 @@ func TestCheckRefusesWhatCannotBeCharged(t *testing.T) {
 		{`"currency":"USD","price":49,"stock":9`, "currency", "price"},
 		{`"currency":"ISK","price":10000000000,"stock":9`, "currency", "price"},
 		{`"currency":"IQD","price":1000,"stock":9`, "currency", "currency"},
-		{`"currency":"CNY","price":0,"stock":9`, "price", "price"},
+		{`"currency":"CNY","price":0,"stock":9`, "", ""},
 		{`"currency":"IQD","price":0,"stock":9,"pay_within_ms":0`, "", ""},
 		{`"currency":"CNY","price":10000000000,"stock":1,"per_user_limit":2`, "", ""},
 		{`"currency":"CNY","price":10000000000,"stock":9,"per_user_limit":2`, "per_user_limit", ""},
 		{`"currency":"CNY","price":0,"variants":[{"id":"a","stock":1,"price":500}]`, "", ""},
-		{`"currency":"CNY","price":500,"variants":[{"id":"a","stock":1},{"id":"b","stock":1,"price":0}]`, "variants[1].price", "variants[1].price"},
+		{`"currency":"CNY","price":500,"variants":[{"id":"a","stock":1},{"id":"b","stock":1,"price":0}]`, "", ""},
+		{`"currency":"USD","price":500,"variants":[{"id":"a","stock":1},{"id":"b","stock":1,"price":49}]`, "currency", "variants[1].price"},
 	} {
 		sale, err := domain.DecodeSale("s", fmt.Appendf(nil, `{"title":"t","starts_at":"2027-01-05T20:00:00Z","ends_at":"2027-01-06T20:00:00Z",%s}`, test.fields))
 		alipay.must(err)

@@ -70,6 +70,12 @@ func NewStripe(config StripeConfig) (Provider, error) {
 	return s, nil
 }
 
+func (s *stripeCheckout) Traits() domain.ProviderTraits {
+	traits := s.remoteService.Traits()
+	traits.PageLife = stripePageLife
+	return traits
+}
+
 func (s *stripeCheckout) returnURLOf(charge Charge) string {
 	return strings.NewReplacer("{order_id}", charge.OrderID, "{sale_id}", charge.SaleID).Replace(s.returnURL)
 }
@@ -233,9 +239,24 @@ func (e *stripeRefusalError) Error() string {
 
 func stripeFailure(action string, err error) error {
 	if answer, ok := errors.AsType[*stripe.Error](err); ok {
-		err = &stripeRefusalError{answer}
+		err = classifyStripe(answer)
 	}
 	return fmt.Errorf("stripe: %s: %w", action, err)
+}
+
+func classifyStripe(answer *stripe.Error) error {
+	err := &stripeRefusalError{answer}
+	if answer.Code == stripe.ErrorCodeRateLimit {
+		return &ThrottledError{Cause: err}
+	}
+	if answer.LastResponse != nil && answer.LastResponse.Header.Get("Stripe-Should-Retry") == "true" {
+		return err
+	}
+	switch answer.HTTPStatusCode {
+	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound:
+		return &RefusedError{err}
+	}
+	return err
 }
 
 // stripeRefused reports whether err is an HTTP 400 of that type. Stripe also uses it for rate limits, which are no verdict.

@@ -66,7 +66,7 @@ func (s *stripeCheckout) refunded(ctx context.Context, charge Charge) (bool, err
 		return true, nil
 	}
 	if failed >= stripeMaxFailedRefunds {
-		return false, fmt.Errorf("stripe: %d refunds of %s have failed; send the money back another way", failed, charge.Reference)
+		return false, &RefusedError{fmt.Errorf("stripe: %d refunds of %s have failed; send the money back another way", failed, charge.Reference)}
 	}
 	return false, nil
 }

@@ -19,6 +19,8 @@ const (
 	stripeShortestSession = 32 * time.Minute
 	stripeLongestSession  = 23 * time.Hour
 	stripeClockMargin     = 2 * time.Minute
+	// A session is asked for only while this much of its life is left.
+	stripeLifeToOpen = 31 * time.Minute
 
 	stripeMaxNameBytes = 250
 	stripeCreateKeys   = 3
@@ -33,7 +35,14 @@ var errNoStripeSession = errors.New("stripe has no Checkout Session for the paym
 
 // stripeExpiry is the backstop for a session that Close never reaches. It suits an Open at any time before pay_by.
 func stripeExpiry(charge Charge) time.Time {
-	return min(charge.PayBy.Add(stripeShortestSession), charge.CreatedAt.Add(stripeLongestSession)).Std()
+	_, lapsesAt := stripePageLife(charge.CreatedAt, charge.PayBy, charge.Method)
+	return lapsesAt.Std()
+}
+
+func stripePageLife(createdAt, payBy domain.Time, _ string) (openBy, lapsesAt domain.Time) {
+	// Stripe takes whole seconds.
+	lapsesAt = min(payBy.Add(stripeShortestSession), createdAt.Add(stripeLongestSession)) / 1000 * 1000
+	return lapsesAt.Add(-stripeLifeToOpen), lapsesAt
 }
 
 // sessionParams reads no clock, because Stripe refuses a key that comes again with other parameters.
@@ -57,6 +66,8 @@ func (s *stripeCheckout) sessionParams(charge Charge) (*stripe.CheckoutSessionCr
 		ExpiresAt:         new(stripeExpiry(charge).Unix()),
 		// The buyer pays the order's amount in the order's currency, whatever the account's default.
 		AdaptivePricing: &stripe.CheckoutSessionCreateAdaptivePricingParams{Enabled: new(false)},
+		// Where it is the account's default, Managed Payments would refuse a price without a tax code.
+		ManagedPayments: &stripe.CheckoutSessionCreateManagedPaymentsParams{Enabled: new(false)},
 		LineItems: []*stripe.CheckoutSessionCreateLineItemParams{{
 			Quantity: new(int64(1)),
 			PriceData: &stripe.CheckoutSessionCreateLineItemPriceDataParams{
@@ -76,7 +87,7 @@ func (s *stripeCheckout) sessionParams(charge Charge) (*stripe.CheckoutSessionCr
 func (s *stripeCheckout) createSession(ctx context.Context, charge Charge) (*stripe.CheckoutSession, error) {
 	params, err := s.sessionParams(charge)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errNoStripeSession, err)
+		return nil, &RefusedError{fmt.Errorf("%w: %w", errNoStripeSession, err)}
 	}
 	for key, waits := 0, 0; key < stripeCreateKeys; {
 		params.SetIdempotencyKey(fmt.Sprintf("flashgate-%s-%d", charge.PaymentID, key))

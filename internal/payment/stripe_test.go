@@ -32,7 +32,7 @@ func TestStripeNeverRounds(t *testing.T) {
 	for _, currency := range []string{"KWD", "MGA"} {
 		c, _ := stripeTill(t)
 		c.charge.Amount, c.charge.Currency = 1234, currency
-		c.wantError(c.tryOpen(), "steps of")
+		c.wantFailure(c.tryOpen(), refused, "steps of")
 		c.wantClose(payment.Closed)
 		c.wantUnpayable()
 	}
@@ -170,7 +170,7 @@ func TestStripeStopsMakingRefundsThatFail(t *testing.T) {
 		c.wantError(c.refund(), "pending")
 		c.must(remote.Settle(c.id, false))
 	}
-	c.wantError(c.refund(), "another way")
+	c.wantFailure(c.refund(), refused, "another way")
 }
 
 func TestStripeRefundsWhatTheMerchantHasNot(t *testing.T) {
@@ -235,7 +235,7 @@ func TestStripeWrongKeyIsNamedAndNotQuoted(t *testing.T) {
 	config.SecretKey = "sk_test_hidden"
 	c.use(payment.NewStripe(config))
 	for _, err := range c.everyCall(t.Context()) {
-		c.wantError(err, "FLASHGATE_STRIPE_SECRET_KEY")
+		c.wantFailure(err, refused, "FLASHGATE_STRIPE_SECRET_KEY")
 		if strings.Contains(err.Error(), "hidden") {
 			t.Errorf("the error quotes the key: %v", err)
 		}

@@ -1,6 +1,7 @@
 package paymenttest
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -65,7 +66,7 @@ type trade struct {
 // NewAlipay starts a stand-in.
 func NewAlipay() *Alipay {
 	a := &Alipay{trades: map[string]*trade{}}
-	a.start(a.serve)
+	a.start(a.serve, a.throttle)
 	return a
 }
 
@@ -109,14 +110,24 @@ func (a *Alipay) asBuyer(paymentID string, afterScan func(*trade)) error {
 	switch {
 	case t == nil:
 		return fmt.Errorf("alipay has no code for %s", paymentID)
-	case t.status == unscanned && (a.now().After(t.codeEnds) || a.now().After(t.payBy)):
-		return fmt.Errorf("the code for %s has lapsed", paymentID)
-	case t.status != unscanned && t.status != waitBuyerPay:
-		return fmt.Errorf("trade %s is %s", paymentID, t.status)
+	case !a.takesMoney(t):
+		return fmt.Errorf("trade %s is %s", paymentID, cmp.Or(t.status, "lapsed"))
 	}
 	t.status = waitBuyerPay
 	afterScan(t)
 	return nil
+}
+
+func (a *Alipay) takesMoney(t *trade) bool {
+	return t.status == waitBuyerPay || t.status == unscanned && !a.now().After(t.codeEnds) && !a.now().After(t.payBy)
+}
+
+// TakesMoney reports whether a buyer could pay with the payment's code now.
+func (a *Alipay) TakesMoney(paymentID string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	t := a.find(paymentID)
+	return t != nil && a.takesMoney(t)
 }
 
 // RefundByHand is the merchant sending a paid trade back from Alipay's own site.

@@ -42,7 +42,14 @@ func (a *Alipay) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	answer := a.dispatch(r)
+	a.dispatch(r).write(w, r)
+}
+
+func (a *Alipay) throttle(w http.ResponseWriter, r *http.Request) {
+	fields{"code": "40005", "msg": "Call Limited", "sub_code": "isv.app-call-limited", "sub_msg": "应用调用次数超限"}.write(w, r)
+}
+
+func (answer fields) write(w http.ResponseWriter, r *http.Request) {
 	node := strings.ReplaceAll(r.Form.Get("method"), ".", "_") + "_response"
 	if answer["sub_code"] == "isv.invalid-method" {
 		node = "error_response"
@@ -117,6 +124,8 @@ func (a *Alipay) precreate(t *trade, request fields) fields {
 	case fen == 0, subject == "", len(subject) > 256, strings.ContainsAny(subject, "/=&"), strings.ContainsFunc(subject, unicode.IsControl),
 		err != nil, payBy.Before(a.now()), payBy.After(a.now().Add(15 * 24 * time.Hour)):
 		return businessFailed("ACQ.INVALID_PARAMETER", "参数无效")
+	case a.refusing:
+		return businessFailed("ACQ.ACCESS_FORBIDDEN", "无权限使用接口")
 	case request["seller_id"] != "" && request["seller_id"] != sellerID:
 		return businessFailed("ACQ.SELLER_NOT_EXIST", "卖家不存在")
 	case t == nil:

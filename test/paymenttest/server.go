@@ -19,14 +19,19 @@ type server struct {
 	listener *httptest.Server
 
 	mu             sync.Mutex
-	down           bool
+	down, refusing bool
 	loseAnswer     bool
+	loseEvery      int
 	failingRefunds int
 	clockOffset    time.Duration
 	refunds        map[string][]int64
+
+	calls, throttled, perSecond int
+	// admitted has the times of the calls that count against the rate limit, oldest first.
+	admitted []time.Time
 }
 
-func (s *server) start(handle http.HandlerFunc) {
+func (s *server) start(handle, throttle http.HandlerFunc) {
 	s.refunds = map[string][]int64{}
 	s.listener = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
@@ -34,7 +39,7 @@ func (s *server) start(handle http.HandlerFunc) {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		answer, lose := s.answer(handle, r)
+		answer, lose := s.answer(handle, throttle, r)
 		body := answer.Body.Bytes()
 		maps.Copy(w.Header(), answer.Header())
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
@@ -47,17 +52,38 @@ func (s *server) start(handle http.HandlerFunc) {
 	}))
 }
 
-func (s *server) answer(handle http.HandlerFunc, r *http.Request) (answer *httptest.ResponseRecorder, lose bool) {
+func (s *server) answer(handle, throttle http.HandlerFunc, r *http.Request) (answer *httptest.ResponseRecorder, lose bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	answer = httptest.NewRecorder()
-	if s.down {
+	if s.calls++; s.down {
 		http.Error(answer, "Service Unavailable", http.StatusServiceUnavailable)
+		return answer, false
+	}
+	if !s.admit() {
+		s.throttled++
+		throttle(answer, r)
 		return answer, false
 	}
 	handle(answer, r)
 	lose, s.loseAnswer = s.loseAnswer, false
-	return answer, lose
+	return answer, lose || s.loseEvery > 0 && s.calls%s.loseEvery == 0
+}
+
+// admit counts the calls of the last second, so it forgives no burst.
+func (s *server) admit() bool {
+	if s.perSecond == 0 {
+		return true
+	}
+	now := time.Now()
+	for len(s.admitted) > 0 && now.Sub(s.admitted[0]) >= time.Second {
+		s.admitted = s.admitted[1:]
+	}
+	if len(s.admitted) >= s.perSecond {
+		return false
+	}
+	s.admitted = append(s.admitted, now)
+	return true
 }
 
 func (s *server) now() time.Time { return time.Now().Add(s.clockOffset) }
@@ -82,6 +108,28 @@ func (s *server) Close() { s.listener.Close() }
 
 // SetDown makes every request fail with 503 and do nothing. Buyers can still pay.
 func (s *server) SetDown(down bool) { s.locked(func() { s.down = down }) }
+
+// SetRateLimit turns away the calls beyond that many in any one second, as the provider would. 0 lifts the limit,
+// and less turns every call away.
+func (s *server) SetRateLimit(perSecond int) { s.locked(func() { s.perSecond = perSecond }) }
+
+// SetRefusing makes the provider refuse every new page for good, as it does an account that may not take payments.
+func (s *server) SetRefusing(refusing bool) { s.locked(func() { s.refusing = refusing }) }
+
+// LoseEveryAnswer does what LoseNextAnswer does to every nth call. 0 stops that.
+func (s *server) LoseEveryAnswer(n int) { s.locked(func() { s.loseEvery = n }) }
+
+// Calls counts all requests, whatever their answer.
+func (s *server) Calls() (n int) {
+	s.locked(func() { n = s.calls })
+	return n
+}
+
+// Throttled counts the requests that the rate limit has turned away.
+func (s *server) Throttled() (n int) {
+	s.locked(func() { n = s.throttled })
+	return n
+}
 
 // FailRefunds makes the next n requests for a refund end in the provider's internal error.
 func (s *server) FailRefunds(n int) { s.locked(func() { s.failingRefunds = n }) }

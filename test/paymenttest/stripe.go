@@ -17,6 +17,7 @@ const (
 	secretKey     = "sk_test_standin"
 	webhookSecret = "whsec_standin"
 	paymentKey    = "flashgate_payment_id"
+	orderKey      = "flashgate_order_id"
 
 	sessionOpen     = "open"
 	sessionComplete = "complete"
@@ -62,7 +63,7 @@ type object = map[string]any
 // NewStripe starts a stand-in.
 func NewStripe() *Stripe {
 	s := &Stripe{byName: map[string]*session{}, byPayment: map[string]*session{}, keys: map[string]storedAnswer{}}
-	s.start(s.serve)
+	s.start(s.serve, s.throttle)
 	return s
 }
 
@@ -150,6 +151,21 @@ func (s *Stripe) Sessions() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.sessions)
+}
+
+// TakesMoney reports whether a buyer could pay on the payment's page now.
+func (s *Stripe) TakesMoney(paymentID string) bool {
+	c, _ := s.snapshot(paymentID)
+	return c.status == sessionOpen
+}
+
+// OrderTakesMoney is TakesMoney for any page of the order, also one whose address never reached Flashgate.
+func (s *Stripe) OrderTakesMoney(orderID string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.sessions, func(c *session) bool {
+		return c.metadata[orderKey] == orderID && s.current(c).status == sessionOpen
+	})
 }
 
 // snapshot gives a copy of the payment's session. An unknown one is made up, for USD 1.00.

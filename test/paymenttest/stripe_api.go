@@ -54,10 +54,20 @@ func (s *Stripe) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		result = s.route(r)
 	}
+	result.write(w)
+}
+
+// throttle sends no Retry-After, since Stripe promises none.
+func (s *Stripe) throttle(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Stripe-Rate-Limited-Reason", "global-rate")
+	stripeError(http.StatusTooManyRequests, "invalid_request_error", "rate_limit", "Request rate limit exceeded").write(w)
+}
+
+func (a answer) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Request-Id", "req_"+rand.Text())
-	w.WriteHeader(result.status)
-	_, _ = w.Write(must(json.Marshal(result.body)))
+	w.WriteHeader(a.status)
+	_, _ = w.Write(must(json.Marshal(a.body)))
 }
 
 // once keeps an answer for 24 hours, a 500 too, unless the request failed validation.
@@ -124,6 +134,11 @@ func (s *Stripe) createSession(form url.Values) answer {
 	switch life := c.expires.Sub(c.created); {
 	case form.Get("mode") != "payment" || c.title == "" || len(c.currency) != 3 || c.currency != strings.ToLower(c.currency):
 		return invalidRequest("parameter_missing", "mode, a product's name and a lower-case currency are required")
+	case s.refusing:
+		return invalidRequest("account_invalid", "Your account cannot currently make charges")
+	case form.Get("managed_payments[enabled]") != "false":
+		// This account has Managed Payments on by default.
+		return invalidRequest("", "The product's tax code is missing, which Managed Payments requires")
 	case !strings.HasPrefix(c.returnURL, "http"):
 		return invalidRequest("url_invalid", "Not a valid URL")
 	case life < 30*time.Minute || life > 24*time.Hour:
