@@ -35,11 +35,11 @@ export function field(label, { tag = "input", hint, id, ...props }, ...children)
 }
 
 /**
- * Asks before something that cannot be undone.
- * @param {{title: string, text: string, yes: string, no: string, fields?: Content}} question
+ * Asks before something that cannot be undone. Leaving the page answers no, and so does `signal`.
+ * @param {{title: string, text: string, yes: string, no: string, fields?: Content, signal?: AbortSignal}} question
  * @returns {Promise<Record<string, string> | undefined>} the fields' values, unless the answer is no
  */
-export function ask({ title, text, yes, no, fields }) {
+export function ask({ title, text, yes, no, fields, signal }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
   dialog.setAttribute("aria-labelledby", "dialog-title");
   render(
@@ -59,8 +59,13 @@ export function ask({ title, text, yes, no, fields }) {
     ),
   );
   dialog.showModal();
+  const withdraw = () => dialog.close("");
+  addEventListener("hashchange", withdraw);
+  signal?.addEventListener("abort", withdraw);
   return new Promise((resolve) => {
     dialog.onclose = () => {
+      removeEventListener("hashchange", withdraw);
+      signal?.removeEventListener("abort", withdraw);
       const data = new FormData(/** @type {HTMLFormElement} */ (dialog.firstChild));
       dialog.remove();
       resolve(dialog.returnValue ? /** @type {Record<string, string>} */ (Object.fromEntries(data)) : undefined);
