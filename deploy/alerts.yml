@@ -25,6 +25,22 @@ groups:
         labels: {severity: page}
         annotations: {summary: "More than 5% of purchases get no decision"}
 
+      - alert: FlashgateProviderDown
+        expr: min by (provider) (flashgate_provider_up) == 0
+        for: 15s
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.provider }} does not answer; flashgate status has the reason"}
+
+      - alert: FlashgateProviderRefusing
+        expr: max by (provider) (flashgate_provider_refusing) == 1
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.provider }} refuses payments or refunds for good; flashgate status has its reason"}
+
+      - alert: FlashgateBuyersWaitForPages
+        expr: max by (provider) (flashgate_provider_longest_wait_seconds) > 600
+        labels: {severity: page}
+        annotations: {summary: "Buyers have waited ten minutes for {{ $labels.provider }}; freeze the sale before it is thirty"}
+
       - alert: FlashgateRunningOutOfFiles
         expr: process_open_fds / process_max_fds > 0.85 and flashgate_connections
         for: 1m

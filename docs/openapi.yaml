@@ -227,6 +227,13 @@ paths:
       parameters:
       - {$ref: '#/components/parameters/sale_id'}
       - {$ref: '#/components/parameters/order_id'}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                method: {$ref: websocket.schema.json#/$defs/Method}
       responses:
         '200':
           description: OK
@@ -329,7 +336,7 @@ paths:
     - {url: 'http://127.0.0.1:8081'}
     get:
       operationId: getStatus
-      summary: Connections, backlogs and money owed
+      summary: Connections, backlogs, money owed and the payment providers
       tags: [admin]
       security:
       - admin: []
@@ -413,12 +420,19 @@ paths:
     - {url: 'http://127.0.0.1:8081'}
     post:
       operationId: pauseSale
-      summary: Stop new purchases
+      summary: Stop new purchases; with freeze, also the time to pay and the line
       tags: [admin]
       security:
       - admin: []
       parameters:
       - {$ref: '#/components/parameters/sale_id'}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                freeze: {type: boolean}
       responses:
         '200':
           description: OK
@@ -431,7 +445,7 @@ paths:
     - {url: 'http://127.0.0.1:8081'}
     post:
       operationId: resumeSale
-      summary: Undo a pause
+      summary: Undo a pause or a freeze
       tags: [admin]
       security:
       - admin: []
@@ -733,6 +747,32 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/admin/orders/{order_id}/extend:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    post:
+      operationId: extendOrder
+      summary: Give a confirmed order more time to pay
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {$ref: '#/components/parameters/order_id'}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [pay_by]
+              properties:
+                pay_by: {$ref: '#/components/schemas/Time'}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Order'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/admin/orders/{order_id}/refund:
     servers:
     - {url: 'http://127.0.0.1:8081'}
@@ -981,6 +1021,7 @@ components:
           properties:
             order: {$ref: '#/components/schemas/Order'}
             payment_id: {type: string}
+            variant_title: {type: string}
             metadata: {$ref: '#/components/schemas/Metadata'}
     Draw:
       description: units is what was drawn for, by variant; a plain sale's one variant has an empty id. Only the admin route has user_id
@@ -1056,13 +1097,26 @@ components:
           items: {$ref: '#/components/schemas/Refund'}
     Status:
       type: object
-      required: [program_version, demo, providers, connections, order_backlog, relay_backlog, webhook_backlog, webhooks_given_up, owed]
+      required: [program_version, demo, providers, payment_providers, connections, order_backlog, relay_backlog, webhook_backlog, webhooks_given_up, owed]
       properties:
         program_version: {type: string}
         demo: {type: boolean}
         providers:
           type: array
           items: {type: string}
+        payment_providers:
+          description: The providers that take calls, as all nodes together see them.
+          type: array
+          items:
+            type: object
+            required: [name, state, waiting_count, longest_wait_ms]
+            properties:
+              name: {type: string}
+              state: {type: string, examples: [up, down, refusing]}
+              reason: {type: string}
+              since: {$ref: '#/components/schemas/Time'}
+              waiting_count: {type: integer}
+              longest_wait_ms: {type: integer}
         connections: {type: integer}
         order_backlog: {type: integer}
         relay_backlog: {type: integer}

@@ -266,7 +266,11 @@ func (n *node) pages() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", httpapi.NotFound)
 	if n.ShopPage {
-		mux.Handle("GET /", clientdemo.Shop(clientdemo.ShopConfig{Guest: n.isDemo, LoginURL: n.LoginURL, AlipayMethods: n.AlipayMethods}))
+		config := clientdemo.ShopConfig{Guest: n.isDemo, LoginURL: n.LoginURL}
+		if alipay := n.providers[domain.ProviderAlipay]; alipay != nil {
+			config.AlipayMethods = alipay.Methods()
+		}
+		mux.Handle("GET /", clientdemo.Shop(config))
 	}
 	if n.isDemo {
 		mux.Handle("POST /v1/demo/guest", httpapi.Handle(outage.New(n.Log, "guest sign-in"), demo.Guest(n.Tokens())))

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"testing"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -98,5 +99,29 @@ func TestTheRecordHasOnlyThoseWhoTookPartAndOnlyTheDrawsWinners(t *testing.T) {
 	type record struct{ inDraw, won bool }
 	for id, want := range map[string]record{"bob": {}, "ada": {}, "cy": {true, true}, "dee": {true, true}, "eve": {true, false}, "fay": {}} {
 		equal(t, id, record{s.order(id).InDraw, s.order(id).WonDraw}, want)
+	}
+}
+
+// The seed is fixed, so this test gives the same figure every time.
+func TestArrivingEarlyDoesNotHelpInADraw(t *testing.T) {
+	const entrants, units, groups = 500, 100, 10
+	var arrivals []*domain.Order
+	for i := range entrants {
+		arrivals = append(arrivals, waiting(fmt.Sprint("user-", i), 1))
+	}
+	s := beforeEntries(t, stockOf(units)).admit(arrivals...).at(500 * second).markDraw(500 * second)
+	wins := make([]float64, groups)
+	for i, o := range s.orders {
+		if o.Status == domain.Confirmed {
+			wins[i*groups/entrants]++
+		}
+	}
+	var chiSquare float64
+	for _, won := range wins {
+		chiSquare += (won - units/groups) * (won - units/groups) / (units / groups)
+	}
+	// With nine degrees of freedom, a fair draw is above 21.67 once in a hundred. First come, first served gives 400.
+	if chiSquare > 21.67 {
+		t.Fatalf("wins by tenth of arrival are %v: chi-square %.1f", wins, chiSquare)
 	}
 }

@@ -65,20 +65,43 @@ func payingAtStripe(t *testing.T) *shop {
 
 func TestAProviderThatDoesNotAnswerGetsTenSeconds(t *testing.T) {
 	s := payingAtStripe(t)
-	s.payments[0].Attempts = 1
+	s.payments[0].Attempts = ClosingAttempts
 	s.at(410*second - millisecond).expire().wantStatuses("confirmed")
 	s.at(410 * second).expire().wantStatuses("expired")
 	equal(t, "the payments", s.paymentsOf("ada"), "closed 500 USD")
 	equal(t, "the next call to the provider", s.payments[0].CheckAt, 410*second)
 }
 
-func TestExpiryIsPutOffOnceIfNobodyHasAskedTheProvider(t *testing.T) {
+func TestUnitsStayHeldUntilTheProviderHasBeenAskedToCloseThePage(t *testing.T) {
 	s := payingAtStripe(t)
 	s.at(600 * second).expire().wantStatuses("confirmed")
 	equal(t, "the events", s.events(), "")
 	equal(t, "pay_by", s.order("ada").PayBy, 400*second)
-	s.at(625*second - millisecond).expire().wantStatuses("confirmed")
-	s.at(625 * second).expire().wantStatuses("expired")
+	s.payments[0].Attempts = ClosingAttempts - 1
+	s.at(625 * second).expire().wantStatuses("confirmed")
+	s.payments[0].Attempts = ClosingAttempts
+	s.at(650*second - millisecond).expire().wantStatuses("confirmed")
+	s.at(650 * second).expire().wantStatuses("expired")
+}
+
+func TestUnitsAreReleasedAfterHalfAnHourIfNoNodeCanAskTheProvider(t *testing.T) {
+	s := payingAtStripe(t)
+	s.at(2190 * second).expire().wantStatuses("confirmed")
+	s.at(2215 * second).expire().wantStatuses("expired")
+}
+
+func TestAFreeOrderHasNoPaymentStepUnlessTheShopsCheckoutMayChargePostage(t *testing.T) {
+	for _, test := range []struct{ provider, payURL, want string }{
+		{domain.ProviderShop, "", "confirmed"},
+		{domain.ProviderStripe, "", "confirmed"},
+		{domain.ProviderStripe, "https://shop.example/pay", "confirmed"},
+		{domain.ProviderShop, "https://shop.example/pay", "expired"},
+	} {
+		free := reserved("ada", 1)
+		free.Amount = 0
+		s := newShop(t, paidVia(test.provider), func(s *domain.Sale) { s.PayURL = test.payURL }).admit(free)
+		equal(t, test.provider+" "+test.payURL, s.at(500*second).expire().statuses(), test.want)
+	}
 }
 
 func TestMoneyThatIsFoundWhileExpiryIsPutOffPaysTheOrder(t *testing.T) {

@@ -53,7 +53,13 @@ func variantsOf(red, blue int64) option {
 }
 
 func traitsOf(provider string) domain.ProviderTraits {
-	return domain.ProviderTraits{MustBeAsked: provider != domain.ProviderShop, SendsBack: provider != domain.ProviderShop}
+	traits := domain.ProviderTraits{MustBeAsked: provider != domain.ProviderShop, SendsBack: provider != domain.ProviderShop}
+	if provider == domain.ProviderStripe {
+		traits.PageLife = func(_, payBy domain.Time, _ string) (openBy, lapsesAt domain.Time) {
+			return payBy + 120*second, payBy + 1920*second
+		}
+	}
+	return traits
 }
 
 // newShop sells 2 units, at most 2 each, from 100 s to 1000 s, with a waitlist and 300 s to pay. The time is 100 s.

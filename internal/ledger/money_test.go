@@ -20,7 +20,7 @@ func TestMoneyPaysForItsOrderOrIsOwedBack(t *testing.T) {
 	right, other := Money{Reference: "a"}, Money{Reference: "b"}
 	short, over := Money{Reference: "c", Amount: new(int64(499))}, Money{Reference: "d", Amount: new(int64(501))}
 	euros := Money{Reference: "e", Currency: "eur"}
-	expire, cancel := func(s *shop) { s.at(500 * second).expire().at(600 * second).expire() }, func(s *shop) { s.cancel("ada") }
+	expire, cancel := func(s *shop) { s.at(3000 * second).expire().at(3100 * second).expire() }, func(s *shop) { s.cancel("ada") }
 	for name, test := range map[string]struct {
 		before           func(*shop)
 		sums             []Money
@@ -111,9 +111,9 @@ func TestAttemptsToPayAreLimitedButMoneyIsAlwaysRecorded(t *testing.T) {
 }
 
 func TestAPageThatOpensAfterACancelIsClosedAgainAndNeverShown(t *testing.T) {
-	s := payingAtStripe(t).cancel("ada").on("ada", func(l *Ledger, o *Order) { l.PaymentClosed(o, o.payments[0], true) })
-	s.at(120*second).on("ada", func(l *Ledger, o *Order) { l.PaymentOpened(o, o.payments[0], "https://pay.example", "page") })
+	s := waitingForAPage(t).cancel("ada").on("ada", func(l *Ledger, o *Order) { l.PaymentClosed(o, o.payments[0], true) })
+	s.at(160*second).on("ada", func(l *Ledger, o *Order) { l.PaymentOpened(o, o.payments[0], "https://pay.example", "page") })
 	equal(t, "the address", s.payments[0].URL, "")
 	equal(t, "the handle", s.payments[0].Handle, "page")
-	equal(t, "the call to close it", s.payments[0].CheckAt, 120*second)
+	equal(t, "the call to close it", s.payments[0].CheckAt, 160*second)
 }

@@ -14,7 +14,7 @@ var orderIn = map[domain.Status]func(t *testing.T) *shop{
 	domain.Confirmed: confirmed,
 	domain.Paid:      paid,
 	domain.Refunded:  func(t *testing.T) *shop { return paid(t).refund("ada", false) },
-	domain.Expired:   func(t *testing.T) *shop { return confirmed(t).at(400 * second).expire() },
+	domain.Expired:   func(t *testing.T) *shop { return expiredButWelcome(t) },
 	domain.Cancelled: func(t *testing.T) *shop { return confirmed(t).cancel("ada") },
 	domain.Rejected:  func(t *testing.T) *shop { return newShop(t, stockOf(0)).admit(reserved("ada", 1)) },
 	domain.Missed: func(t *testing.T) *shop {
@@ -66,7 +66,7 @@ func TestEveryActionOnEveryStatusFollowsTheTable(t *testing.T) {
 		domain.Confirmed: {"cancelled", revised, revised, refused, "paid", "expired", same, same},
 		domain.Paid:      {refused, same, revised, "refunded", revised, same, same, same},
 		domain.Refunded:  {refused, refused, refused, same, revised, same, same, same},
-		domain.Expired:   {refused, refused, refused, refused, revised, same, same, same},
+		domain.Expired:   {refused, refused, refused, refused, "paid", same, same, same},
 		domain.Cancelled: {same, refused, refused, refused, revised, same, same, same},
 		domain.Rejected:  {refused, refused, refused, refused, revised, same, same, same},
 		domain.Missed:    {refused, refused, refused, refused, revised, same, same, same},

@@ -116,15 +116,57 @@ func (s *shop) endByHand() *shop {
 func cancel(l *Ledger, o *Order) error { return l.Cancel(o, "") }
 
 func openPayment(l *Ledger, o *Order) error {
-	_, err := l.OpenPayment(o, func(*Payment) string { return "" })
+	_, err := l.OpenPayment(o, PayRequest{})
 	return err
 }
 
-func (s *shop) cancel(id string) *shop      { return s.must(s.tryOn(id, cancel)) }
-func (s *shop) openPayment(id string) *shop { return s.must(s.tryOn(id, openPayment)) }
+func (s *shop) cancel(id string) *shop   { return s.must(s.tryOn(id, cancel)) }
+func (s *shop) askToPay(id string) *shop { return s.must(s.tryOn(id, openPayment)) }
+
+// openPayment is a pay whose page is there at once.
+func (s *shop) openPayment(id string) *shop { return s.askToPay(id).pageArrives(id) }
+
+func (s *shop) pageArrives(id string) *shop {
+	return s.onOpenPayment(id, func(l *Ledger, o *Order, p *Payment) {
+		if p.AwaitsPage() {
+			l.PaymentOpened(o, p, "https://pay.example", "page")
+		}
+	})
+}
+
+func (s *shop) onOpenPayment(id string, change func(*Ledger, *Order, *Payment)) *shop {
+	return s.on(id, func(l *Ledger, o *Order) { change(l, o, o.paymentIn(domain.PaymentOpen)) })
+}
+
+// freeze and thaw offer every order to Delay, and not only the unpaid ones.
+func (s *shop) freeze() *shop {
+	s.transact(func(l *Ledger) {
+		if l.Freeze() {
+			s.delayAll(l, 0)
+		}
+	})
+	return s
+}
+
+func (s *shop) thaw() *shop {
+	s.transact(func(l *Ledger) { s.delayAll(l, l.Thaw()) })
+	return s
+}
+
+func (s *shop) delayAll(l *Ledger, by domain.Time) {
+	for _, o := range s.load(func(*Order) bool { return true }) {
+		l.Delay(o, by)
+	}
+	s.flush(l)
+}
 
 func (s *shop) payShop(id string, money Money) *shop {
-	return s.on(id, func(l *Ledger, o *Order) { l.ReceiveFromShop(o, money) })
+	return s.on(id, func(l *Ledger, o *Order) {
+		if l.MayPayLate(o) {
+			l.SetLatePayers([]string{o.UserID}, s.buyers())
+		}
+		l.ReceiveFromShop(o, money)
+	})
 }
 
 // payProvider brings money for the order's first payment.

@@ -23,7 +23,8 @@ func TestASaleLeftInMidFlightByAnyReleaseCanBeFinished(t *testing.T) {
 		makeFixtures(t, filepath.Join("testdata", *newFixtures))
 	}
 	migrations := must(os.ReadDir("../../persistence/migrations"))
-	if _, err := os.Stat(fmt.Sprint("testdata/format-", len(migrations))); err != nil {
+	newest, _, _ := strings.Cut(strings.TrimLeft(migrations[len(migrations)-1].Name(), "0"), "_")
+	if _, err := os.Stat("testdata/format-" + newest); err != nil {
 		t.Fatalf("the newest format has no fixtures; docs/architecture.md says how to make them: %v", err)
 	}
 	for _, dir := range must(filepath.Glob("testdata/format-*")) {

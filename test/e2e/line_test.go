@@ -249,37 +249,3 @@ func TestOneTransactionCanServeMoreThanOneScriptCallCarries(t *testing.T) {
 	adminOK[object](shop, http.MethodPost, "/sales/s/rebuild", nil)
 	equal(t, "waiting after a rebuild", shop.state("s").Waiting, 50)
 }
-
-// The seed is fixed in the sale's row, so this test gives the same figure every time.
-func TestArrivingEarlyDoesNotHelpInADraw(t *testing.T) {
-	t.Parallel()
-	const entrants, units, groups = 1000, 200, 10
-	shop := startShop(t)
-	shop.openSale("s", object{"stock": units})
-	shop.sql("UPDATE flashgate_sales SET draw_seed = 'a fixed seed'")
-	shop.edit("s", object{"draw_at": in(50 * time.Minute)})
-	group := map[string]int{}
-	for g := range groups {
-		for i := range entrants / groups {
-			group[fmt.Sprint("user-", g*entrants/groups+i)] = g
-		}
-		together(entrants/groups, func(i int) {
-			_, _ = shop.buyOverHTTP(0, fmt.Sprint("user-", g*entrants/groups+i), "s", object{"key": "k"})
-		})
-	}
-	shop.awaitOrders("s", domain.Waiting, entrants)
-	shop.drawSoon("s")
-
-	wins := make([]float64, groups)
-	for _, winner := range shop.awaitOrders("s", domain.Confirmed, units) {
-		wins[group[winner.UserID]]++
-	}
-	var chiSquare float64
-	for _, won := range wins {
-		chiSquare += (won - units/groups) * (won - units/groups) / (units / groups)
-	}
-	// With nine degrees of freedom, a fair draw is above 21.67 once in a hundred. First come, first served gives 800.
-	if chiSquare > 21.67 {
-		t.Fatalf("wins by tenth of arrival are %v: chi-square %.1f", wins, chiSquare)
-	}
-}

@@ -32,15 +32,15 @@ type till struct {
 	name string
 }
 
-func startTill(t *testing.T, name string) till {
+func startTill(t *testing.T, name string, options ...option) till {
 	alipay, stripe := paymenttest.NewAlipay(), paymenttest.NewStripe()
 	t.Cleanup(alipay.Close)
 	t.Cleanup(stripe.Close)
-	shop := startShop(t, withNodes(2), unlimited, withSettings(func(s *app.Settings) {
+	shop := startShop(t, append([]option{withNodes(2), unlimited, withSettings(func(s *app.Settings) {
 		a, b := alipay.Config(), stripe.Config()
 		s.AlipayURL, s.AlipayAppID, s.AlipaySellerID, s.AlipayPrivateKey, s.AlipayPublicKey = a.URL, a.AppID, a.SellerID, a.PrivateKey, a.PublicKey
 		s.StripeURL, s.StripeSecretKey, s.StripeWebhookSecret, s.StripeReturnURL = b.URL, b.SecretKey, b.WebhookSecret, b.ReturnURL
-	}))
+	})}, options...)...)
 	return till{shop, map[string]standIn{"alipay": alipay, "stripe": stripe}[name], name}
 }
 

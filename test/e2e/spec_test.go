@@ -119,6 +119,7 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	const sale, order, own = "/v1/admin/sales/{sale_id}", "/v1/admin/orders/{order_id}", "/v1/sales/{sale_id}/orders/{order_id}"
 	call("PUT "+sale, saleWith(object{
 		"payment_provider": "demo", "draw_at": in(50 * time.Minute), "description": "d", "image_url": "/i.png", "list_price": 1, "waitlist": true,
+		"accept_late_payment": true,
 		"max_orders_per_user": 5, "pay_url": "https://shop.example/", "metadata": object{"sku": 1},
 		"variants": []object{{"id": "a", "title": "A", "stock": 1, "price": 5, "metadata": object{"size": "a"}}},
 	}))
@@ -126,7 +127,10 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	shop.awaitOrders("s", domain.Waiting, 1)
 	shop.drawSoon("s")
 	shop.awaitOrders("s", domain.Confirmed, 1)
-	ids["payment_id"] = call("POST "+own+"/pay", nil)["id"].(string)
+	ids["payment_id"] = call("POST "+own+"/pay", object{"method": "qr"})["id"].(string)
+	call("POST "+order+"/extend", object{"pay_by": in(time.Hour)})
+	call("POST "+sale+"/pause", object{"freeze": true})
+	call("POST "+sale+"/resume", nil)
 	call("GET "+own+"/qr", nil)
 	call("POST /v1/payments/{provider}/notify", object{"payment_id": ids["payment_id"], "amount": 5, "currency": "CNY"})
 	call("PUT "+own+"/shipping", object{"name": "A", "phone": "1", "address": "B"})
@@ -191,12 +195,12 @@ func TestTheWebSocketSchemaDescribesRealTraffic(t *testing.T) {
 func TestTheDocsNameOnlyMetricsAndTestsThatExist(t *testing.T) {
 	t.Parallel()
 	receiver := startReceiver(t, http.StatusOK)
-	shop := startShop(t, receiver.option)
+	shop := startTill(t, "stripe", receiver.option).shop
 	shop.openSale("s", nil)
 	shop.connect(0, "ann").get(domain.Confirmed, "s", "k")
 	receiver.awaitTheFeed(shop, "s")
-	existing := string(fetch(http.MethodGet, shop.nodes[0].Admin+"/metrics", "", nil).body)
-	for _, file := range append(must(filepath.Glob("*_test.go")), must(filepath.Glob("../../*/*_test.go"))...) {
+	existing := string(fetch(http.MethodGet, shop.nodes[0].Admin+"/metrics", "", nil).body) + string(fetch(http.MethodGet, shop.nodes[1].Admin+"/metrics", "", nil).body)
+	for _, file := range slices.Concat(must(filepath.Glob("../../*/*_test.go")), must(filepath.Glob("../../*/*/*_test.go"))) {
 		existing += string(must(os.ReadFile(file)))
 	}
 	for file, pattern := range map[string]string{"deploy/alerts.yml": `flashgate_\w+`, "docs/guarantees.md": `Test[A-Z]\w+`} {
