@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/flashgate/flashgate/internal/domain"
 )
@@ -22,22 +21,18 @@ const (
 	alipayCurrency        = "CNY"
 	alipayMaxFen          = 100_000_000 * 100
 	alipayMaxSubjectBytes = 256
-	alipayMaxNotifyBytes  = 256
+	alipayMaxURLBytes     = 256
 
-	// Alipay's bounds on the life of a QR code.
-	alipayShortestCode = time.Minute
-	alipayLongestCode  = 2 * time.Hour
-	alipayClockMargin  = 2 * time.Minute
-	// A code is asked for only while this much of its life is left.
-	alipayLifeToOpen = 30 * time.Second
+	alipayClockMargin = 2 * time.Minute
 
 	alipayNoSuchTrade = "ACQ.TRADE_NOT_EXIST"
 )
 
 var (
-	alipayAppID    = regexp.MustCompile(`^\d{1,32}$`)
-	alipaySellerID = regexp.MustCompile(`^2088\d{12}$`)
-	alipayYuan     = regexp.MustCompile(`^(\d{1,12})(?:\.(\d{1,2}))?$`)
+	alipayAppID       = regexp.MustCompile(`^\d{1,32}$`)
+	alipaySellerID    = regexp.MustCompile(`^2088\d{12}$`)
+	alipayProductCode = regexp.MustCompile(`^[A-Z0-9_]{0,64}$`)
+	alipayYuan        = regexp.MustCompile(`^(\d{1,12})(?:\.(\d{1,2}))?$`)
 )
 
 // AlipayConfig is an application on Alipay's open platform, in public-key mode.
@@ -51,6 +46,8 @@ type AlipayConfig struct {
 	PublicKey  string
 	// NotifyURL may be empty; then only queries find payments.
 	NotifyURL string
+	// ReturnURL is where the buyer goes after a mobile web payment, with {order_id} and {sale_id} replaced. It may be empty.
+	ReturnURL string
 	// ProductCode is sent with a QR payment, if it is set.
 	ProductCode string
 	// Methods is qr, mobile_web or both, with commas between. Empty means qr.
@@ -60,20 +57,24 @@ type AlipayConfig struct {
 type alipay struct {
 	remoteService
 	url, appID, sellerID, notifyURL string
+	returnURL, productCode          string
+	methods                         []string
 
 	appKey    *rsa.PrivateKey
 	alipayKey *rsa.PublicKey
 	client    *http.Client
 }
 
-// NewAlipay makes the provider of face-to-face QR payments. An error names every setting at fault.
+// NewAlipay makes the provider of QR and mobile web payments. An error names every setting at fault.
 func NewAlipay(config AlipayConfig) (Provider, error) {
 	a := &alipay{
-		url:       cmp.Or(strings.TrimSpace(config.URL), alipayLiveURL),
-		appID:     strings.TrimSpace(config.AppID),
-		sellerID:  strings.TrimSpace(config.SellerID),
-		notifyURL: strings.TrimSpace(config.NotifyURL),
-		client:    newRemoteClient(),
+		url:         cmp.Or(strings.TrimSpace(config.URL), alipayLiveURL),
+		appID:       strings.TrimSpace(config.AppID),
+		sellerID:    strings.TrimSpace(config.SellerID),
+		notifyURL:   strings.TrimSpace(config.NotifyURL),
+		returnURL:   strings.TrimSpace(config.ReturnURL),
+		productCode: strings.ToUpper(strings.TrimSpace(config.ProductCode)),
+		client:      newRemoteClient(),
 	}
 	errs := []error{checkEndpoint("FLASHGATE_ALIPAY_URL", a.url)}
 	if !alipayAppID.MatchString(a.appID) {
@@ -85,26 +86,30 @@ func NewAlipay(config AlipayConfig) (Provider, error) {
 	if a.notifyURL != "" {
 		errs = append(errs, checkEndpoint("FLASHGATE_PUBLIC_URL", a.notifyURL))
 	}
-	if len(a.notifyURL) > alipayMaxNotifyBytes {
-		errs = append(errs, fmt.Errorf("FLASHGATE_PUBLIC_URL is too long: Alipay notifies addresses of up to %d bytes", alipayMaxNotifyBytes))
+	if len(a.notifyURL) > alipayMaxURLBytes {
+		errs = append(errs, fmt.Errorf("FLASHGATE_PUBLIC_URL is too long: Alipay notifies addresses of up to %d bytes", alipayMaxURLBytes))
 	}
-	var keysErr error
+	if a.returnURL != "" {
+		errs = append(errs, checkAlipayReturnURL(a.returnURL))
+	}
+	if !alipayProductCode.MatchString(a.productCode) {
+		errs = append(errs, errors.New("FLASHGATE_ALIPAY_PRODUCT_CODE must be one code, such as QR_CODE_OFFLINE or FACE_TO_FACE_PAYMENT"))
+	}
+	var keysErr, methodsErr error
+	a.methods, methodsErr = parseAlipayMethods(config.Methods)
 	a.appKey, a.alipayKey, keysErr = parseAlipayKeys(config.PrivateKey, config.PublicKey)
-	if err := errors.Join(append(errs, keysErr)...); err != nil {
+	if err := errors.Join(append(errs, methodsErr, keysErr)...); err != nil {
 		return nil, err
 	}
 	return a, nil
 }
 
-func (a *alipay) Traits() domain.ProviderTraits {
-	traits := a.remoteService.Traits()
-	traits.PageLife = alipayPageLife
-	return traits
-}
-
-func alipayPageLife(createdAt, payBy domain.Time, _ string) (openBy, lapsesAt domain.Time) {
-	lapsesAt = min(max(payBy, createdAt.Add(alipayShortestCode)), createdAt.Add(alipayLongestCode))
-	return lapsesAt.Add(-alipayLifeToOpen), lapsesAt
+func checkAlipayReturnURL(template string) error {
+	longest := fillReturnURL(template, Charge{OrderID: domain.NewID(), SaleID: strings.Repeat("s", 64)})
+	if len(longest) > alipayMaxURLBytes {
+		return fmt.Errorf("FLASHGATE_ALIPAY_RETURN_URL is too long: with its ids filled in, Alipay takes up to %d bytes", alipayMaxURLBytes)
+	}
+	return checkWebAddress("FLASHGATE_ALIPAY_RETURN_URL", longest)
 }
 
 func (a *alipay) Check(sale *domain.Sale) error {
@@ -124,38 +129,6 @@ func checkAlipayAmount(fen int64) error {
 	return nil
 }
 
-func (a *alipay) Open(ctx context.Context, charge Charge) (Opened, error) {
-	if charge.Currency != alipayCurrency {
-		return Opened{}, &RefusedError{fmt.Errorf("alipay takes CNY, not %s", charge.Currency)}
-	}
-	if err := checkAlipayAmount(charge.Amount); err != nil {
-		return Opened{}, &RefusedError{err}
-	}
-	_, expiry := alipayPageLife(charge.CreatedAt, charge.PayBy, charge.Method)
-	if domain.Now() >= expiry {
-		return Opened{}, fmt.Errorf("the time for an alipay code ran out at %s", expiry)
-	}
-	answer, err := a.call(ctx, "alipay.trade.precreate", charge, map[string]string{
-		"seller_id":    a.sellerID,
-		"total_amount": domain.MajorUnits(charge.Amount, alipayCurrency),
-		"subject":      chargeLabel(charge, alipayMaxSubjectBytes, refusedInAlipaySubject),
-		// Whole seconds, rounded up so that the code lasts until pay_by.
-		"time_expire": alipayTime(expiry.Add(999 * time.Millisecond).Std()),
-	})
-	if err != nil {
-		return Opened{}, err
-	}
-	if answer.QRCode == "" {
-		return Opened{}, errors.New("alipay.trade.precreate: the answer has no qr_code")
-	}
-	return Opened{URL: answer.QRCode}, nil
-}
-
-// Alipay bars "special characters such as / = &". Emoji go too, to be safe.
-func refusedInAlipaySubject(r rune) bool {
-	return strings.ContainsRune("/=&\u200d", r) || r > 0xFFFF || unicode.Is(unicode.Variation_Selector, r)
-}
-
 func (a *alipay) Query(ctx context.Context, charge Charge) (Outcome, error) {
 	answer, err := a.call(ctx, "alipay.trade.query", charge, nil)
 	switch {
@@ -167,7 +140,7 @@ func (a *alipay) Query(ctx context.Context, charge Charge) (Outcome, error) {
 	return alipayOutcome(charge.PaymentID, answer.TradeStatus, string(answer.TotalAmount), answer.TradeNo)
 }
 
-// unscannedOutcome judges a code that has no trade yet. It cannot be closed, and Alipay does not say when
+// unscannedOutcome judges a code or a link that has no trade yet. It cannot be closed, and Alipay does not say when
 // it has lapsed, so it counts as payable for the longest life of a code, whatever time_expire was.
 func unscannedOutcome(charge Charge) Outcome {
 	if domain.Now() > charge.CreatedAt.Add(alipayLongestCode+alipayClockMargin) {
@@ -225,7 +198,7 @@ func (a *alipay) confirmRefund(ctx context.Context, charge Charge) error {
 		return err
 	}
 	if answer.RefundStatus != "REFUND_SUCCESS" {
-		return errors.New("alipay has not confirmed the refund")
+		return fmt.Errorf("%w: alipay has not confirmed it", ErrRefundPending)
 	}
 	return nil
 }

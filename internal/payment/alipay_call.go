@@ -106,7 +106,7 @@ func (a *alipay) call(ctx context.Context, method string, charge Charge, fields 
 	return alipayAnswer{}, fmt.Errorf("%s: %w", method, err)
 }
 
-func (a *alipay) post(ctx context.Context, method string, content map[string]string) ([]byte, error) {
+func (a *alipay) signedRequest(method string, content map[string]string, returnURL string) (url.Values, error) {
 	encoded, err := json.Marshal(content)
 	if err != nil {
 		return nil, err
@@ -115,8 +115,11 @@ func (a *alipay) post(ctx context.Context, method string, content map[string]str
 		"app_id": {a.appID}, "method": {method}, "format": {"JSON"}, "charset": {"utf-8"}, "sign_type": {"RSA2"},
 		"timestamp": {alipayTime(time.Now())}, "version": {"1.0"}, "biz_content": {string(encoded)},
 	}
-	if a.notifyURL != "" && method == "alipay.trade.precreate" {
+	if a.notifyURL != "" && (method == alipayPrecreate || method == alipayWapPay) {
 		params.Set("notify_url", a.notifyURL)
+	}
+	if returnURL != "" {
+		params.Set("return_url", returnURL)
 	}
 	digest := sha256.Sum256(alipaySignedText(params))
 	signature, err := rsa.SignPKCS1v15(nil, a.appKey, crypto.SHA256, digest[:])
@@ -124,7 +127,14 @@ func (a *alipay) post(ctx context.Context, method string, content map[string]str
 		return nil, fmt.Errorf("sign: %w", err)
 	}
 	params.Set("sign", base64.StdEncoding.EncodeToString(signature))
+	return params, nil
+}
 
+func (a *alipay) post(ctx context.Context, method string, content map[string]string) ([]byte, error) {
+	params, err := a.signedRequest(method, content, "")
+	if err != nil {
+		return nil, err
+	}
 	// The gateway decodes the body by the charset in the address, so the common parameters go there.
 	form := url.Values{"biz_content": params["biz_content"]}
 	params.Del("biz_content")

@@ -2,7 +2,15 @@ package payment
 
 import (
 	"context"
+	"errors"
 	"time"
+)
+
+var (
+	// ErrSpoilt says that this payment can never be opened, though a new one for the same order may be.
+	ErrSpoilt = errors.New("the payment must be replaced")
+	// ErrRefundPending comes from a provider that is well, and has not finished a refund.
+	ErrRefundPending = errors.New("the refund is not done yet")
 )
 
 // RefusedError says that the provider has answered, and will give the same request the same answer. Any other error

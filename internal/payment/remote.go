@@ -98,6 +98,10 @@ func checkEndpoint(setting, address string) error {
 	return checkWebAddress(setting, address)
 }
 
+func fillReturnURL(template string, charge Charge) string {
+	return strings.NewReplacer("{order_id}", charge.OrderID, "{sale_id}", charge.SaleID).Replace(template)
+}
+
 // checkOrderAmounts puts the smallest and the largest order of each variant to chargeable.
 func checkOrderAmounts(sale *domain.Sale, chargeable func(amount int64) error) error {
 	for i, variant := range sale.Stocks() {

@@ -48,7 +48,7 @@ func NewStripe(config StripeConfig) (Provider, error) {
 	s := &stripeCheckout{webhookSecret: strings.TrimSpace(config.WebhookSecret), returnURL: strings.TrimSpace(config.ReturnURL)}
 	errs := []error{
 		checkEndpoint("FLASHGATE_STRIPE_URL", address),
-		checkWebAddress("FLASHGATE_STRIPE_RETURN_URL", s.returnURLOf(Charge{OrderID: "order", SaleID: "sale"})),
+		checkWebAddress("FLASHGATE_STRIPE_RETURN_URL", fillReturnURL(s.returnURL, Charge{OrderID: "order", SaleID: "sale"})),
 	}
 	if !stripeSecretKey.MatchString(key) {
 		errs = append(errs, errors.New("FLASHGATE_STRIPE_SECRET_KEY must be a secret key (sk_…) or a restricted one (rk_…)"))
@@ -74,10 +74,6 @@ func (s *stripeCheckout) Traits() domain.ProviderTraits {
 	traits := s.remoteService.Traits()
 	traits.PageLife = stripePageLife
 	return traits
-}
-
-func (s *stripeCheckout) returnURLOf(charge Charge) string {
-	return strings.NewReplacer("{order_id}", charge.OrderID, "{sale_id}", charge.SaleID).Replace(s.returnURL)
 }
 
 func (s *stripeCheckout) Check(sale *domain.Sale) error {

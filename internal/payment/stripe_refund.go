@@ -73,7 +73,7 @@ func (s *stripeCheckout) refunded(ctx context.Context, charge Charge) (bool, err
 
 func unfinishedRefund(refund *stripe.Refund) error {
 	if refund.FailureReason != "" {
-		return fmt.Errorf("stripe: refund %.100s is %.40s: %.100s", refund.ID, refund.Status, refund.FailureReason)
+		return fmt.Errorf("%w: stripe's refund %.100s is %.40s: %.100s", ErrRefundPending, refund.ID, refund.Status, refund.FailureReason)
 	}
-	return fmt.Errorf("stripe: refund %.100s is %.40s", refund.ID, refund.Status)
+	return fmt.Errorf("%w: stripe's refund %.100s is %.40s", ErrRefundPending, refund.ID, refund.Status)
 }

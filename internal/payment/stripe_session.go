@@ -61,8 +61,8 @@ func (s *stripeCheckout) sessionParams(charge Charge) (*stripe.CheckoutSessionCr
 		ClientReferenceID: &charge.OrderID,
 		Metadata:          metadata,
 		PaymentIntentData: &stripe.CheckoutSessionCreatePaymentIntentDataParams{Metadata: metadata},
-		SuccessURL:        new(s.returnURLOf(charge)),
-		CancelURL:         new(s.returnURLOf(charge)),
+		SuccessURL:        new(fillReturnURL(s.returnURL, charge)),
+		CancelURL:         new(fillReturnURL(s.returnURL, charge)),
 		ExpiresAt:         new(stripeExpiry(charge).Unix()),
 		// The buyer pays the order's amount in the order's currency, whatever the account's default.
 		AdaptivePricing: &stripe.CheckoutSessionCreateAdaptivePricingParams{Enabled: new(false)},
@@ -109,7 +109,7 @@ func (s *stripeCheckout) createSession(ctx context.Context, charge Charge) (*str
 			return nil, stripeFailure("create session", err)
 		}
 	}
-	return nil, fmt.Errorf("%w: %d attempts ended in server errors", errNoStripeSession, stripeCreateKeys)
+	return nil, fmt.Errorf("%w, and %w: %d attempts ended in server errors", errNoStripeSession, ErrSpoilt, stripeCreateKeys)
 }
 
 func replayedServerError(answer *stripe.Error) bool {

@@ -2,6 +2,7 @@ package paymenttest
 
 import (
 	"cmp"
+	"context"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -11,6 +12,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"sort"
 	"strings"
@@ -23,6 +25,8 @@ import (
 const (
 	appID    = "2021004100000001"
 	sellerID = "2088102100000001"
+
+	faceToFace = "FACE_TO_FACE_PAYMENT"
 
 	unscanned    = ""
 	waitBuyerPay = "WAIT_BUYER_PAY"
@@ -52,6 +56,7 @@ type Alipay struct {
 	server
 	trades       map[string]*trade
 	emptyRefunds int
+	qrContract   string
 }
 
 type trade struct {
@@ -65,7 +70,7 @@ type trade struct {
 
 // NewAlipay starts a stand-in.
 func NewAlipay() *Alipay {
-	a := &Alipay{trades: map[string]*trade{}}
+	a := &Alipay{trades: map[string]*trade{}, qrContract: faceToFace}
 	a.start(a.serve, a.throttle)
 	return a
 }
@@ -88,7 +93,27 @@ func (a *Alipay) find(paymentID string) *trade {
 	return t
 }
 
-// Scan is the buyer reading the code. Only then does the trade exist for query and close.
+// SetQRContract names the one product code under which the merchant may show QR codes.
+func (a *Alipay) SetQRContract(productCode string) { a.locked(func() { a.qrContract = productCode }) }
+
+// Visit is the buyer following a mobile web link. Scan and Pay work after it.
+func (a *Alipay) Visit(link string) error {
+	if !strings.HasPrefix(link, a.listener.URL+"/gateway.do?") {
+		return fmt.Errorf("%s does not lead to the gateway", link)
+	}
+	request := httptest.NewRequestWithContext(context.Background(), http.MethodGet, link, nil)
+	if err := request.ParseForm(); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if answer := a.dispatch(request); answer["code"] != "10000" {
+		return fmt.Errorf("alipay's page shows %s", answer["sub_code"])
+	}
+	return nil
+}
+
+// Scan is the buyer reading the code, or signing in on the page. Only then does the trade exist for query and close.
 func (a *Alipay) Scan(paymentID string) error {
 	return a.asBuyer(paymentID, func(*trade) {})
 }

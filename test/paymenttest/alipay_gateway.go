@@ -1,6 +1,7 @@
 package paymenttest
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -86,8 +87,11 @@ func (a *Alipay) dispatch(r *http.Request) fields {
 		return businessFailed("ACQ.INVALID_PARAMETER", "参数无效")
 	}
 	t := a.find(request["out_trade_no"])
-	if form.Get("method") == "alipay.trade.precreate" {
-		return a.precreate(t, request)
+	switch form.Get("method") {
+	case "alipay.trade.precreate":
+		return a.open(t, request, cmp.Or(request["product_code"], faceToFace) == a.qrContract, 0)
+	case "alipay.trade.wap.pay":
+		return a.open(t, request, request["product_code"] == "QUICK_WAP_WAY", time.Minute)
 	}
 	method, known := map[string]func(*trade, fields) fields{
 		"alipay.trade.query": queryTrade, "alipay.trade.close": closeTrade,
@@ -114,7 +118,7 @@ func parseFen(text string) int64 {
 	return amount.Mul(amount, big.NewRat(100, 1)).Num().Int64()
 }
 
-func (a *Alipay) precreate(t *trade, request fields) fields {
+func (a *Alipay) open(t *trade, request fields, hasContract bool, shortestLife time.Duration) fields {
 	fen, subject := parseFen(request["total_amount"]), request["subject"]
 	payBy, err := a.now().Add(3*time.Hour), error(nil)
 	if request["time_expire"] != "" {
@@ -122,9 +126,9 @@ func (a *Alipay) precreate(t *trade, request fields) fields {
 	}
 	switch {
 	case fen == 0, subject == "", len(subject) > 256, strings.ContainsAny(subject, "/=&"), strings.ContainsFunc(subject, unicode.IsControl),
-		err != nil, payBy.Before(a.now()), payBy.After(a.now().Add(15 * 24 * time.Hour)):
+		err != nil, payBy.Before(a.now().Add(shortestLife)), payBy.After(a.now().Add(15 * 24 * time.Hour)):
 		return businessFailed("ACQ.INVALID_PARAMETER", "参数无效")
-	case a.refusing:
+	case a.refusing || !hasContract:
 		return businessFailed("ACQ.ACCESS_FORBIDDEN", "无权限使用接口")
 	case request["seller_id"] != "" && request["seller_id"] != sellerID:
 		return businessFailed("ACQ.SELLER_NOT_EXIST", "卖家不存在")
