@@ -50,6 +50,7 @@ type Settings struct {
 	AlipayPublicKey   string  `group:"Alipay" placeholder:"KEY" help:"Alipay's public key, as PEM or base64."`
 	AlipayProductCode string  `group:"Alipay" placeholder:"CODE" help:"The product_code of a QR payment, if your contract needs one."`
 	AlipayMethods     string  `group:"Alipay" placeholder:"LIST" help:"qr, mobile_web, or both with a comma between (default qr)."`
+	AlipayReturnURL   string  `group:"Alipay" placeholder:"URL" help:"Where buyers go after a mobile web payment; {order_id} and {sale_id} are filled in."`
 	AlipayRate        float64 `group:"Alipay" placeholder:"N" help:"Calls a second to Alipay, for all nodes together (default 50)."`
 
 	StripeURL           string  `group:"Stripe" placeholder:"URL" help:"Its API (default: the live one)."`
@@ -146,7 +147,7 @@ func (s *Settings) providers() (map[string]payment.Provider, error) {
 		URL: s.AlipayURL, AppID: s.AlipayAppID, SellerID: s.AlipaySellerID, PrivateKey: s.AlipayPrivateKey, PublicKey: s.AlipayPublicKey,
 	}
 	if alipay != (payment.AlipayConfig{}) {
-		alipay.ProductCode, alipay.Methods = s.AlipayProductCode, s.AlipayMethods
+		alipay.ProductCode, alipay.Methods, alipay.ReturnURL = s.AlipayProductCode, s.AlipayMethods, s.AlipayReturnURL
 		if s.PublicURL != "" {
 			alipay.NotifyURL = s.PublicURL + "/v1/payments/alipay/notify"
 		}

@@ -61,7 +61,7 @@ func (c *caller) exchange(ctx context.Context, booked bool, method func(context.
 		c.note(ctx, domain.ProviderUp, nil)
 	case isRefusal(err):
 		c.note(ctx, domain.ProviderRefusing, err)
-	case err != nil:
+	case err != nil && !errors.Is(err, payment.ErrRefundPending):
 		c.note(ctx, domain.ProviderDown, err)
 	default:
 		c.note(ctx, domain.ProviderUp, nil)

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -137,6 +138,8 @@ func (c *Checkout) openPage(ctx context.Context, provider *caller, p *persistenc
 		_, err = c.store.PaymentOpened(ctx, p, opened.URL, opened.Handle)
 	case isRefusal(err):
 		_, err = c.store.PaymentRefused(ctx, p)
+	case errors.Is(err, payment.ErrSpoilt):
+		err = errors.Join(err, c.store.PaymentSpoilt(ctx, p))
 	}
 	// The push would tell this node too, but Redis may be away.
 	if err == nil {

@@ -13,6 +13,8 @@ const (
 	ShortPageWait = time.Second
 	// refusalLasts is how long pay is refused without asking the provider again. Then the shop may have mended the cause.
 	refusalLasts = time.Minute
+	// replaceAfter keeps a provider that spoils every payment from using up maxPayments within MaxPageWait.
+	replaceAfter = 30 * time.Second
 	// maxPages bounds the payments that a buyer can try for one order. maxPayments also counts those that got no page.
 	// Money that arrives is recorded whatever their number.
 	maxPages    = 20
@@ -175,9 +177,19 @@ func (l *Ledger) PaymentRefused(o *Order, p *Payment) {
 // RenewPayment replaces a payment that has waited so long that its page can no longer be opened. A provider takes no
 // other times for the same payment. The new one has the old one's turn.
 func (l *Ledger) RenewPayment(o *Order, p *Payment) {
-	if openBy, _ := l.pageLife(p); !p.AwaitsPage() || l.now <= openBy {
-		return
+	if openBy, _ := l.pageLife(p); p.AwaitsPage() && l.now > openBy {
+		l.replacePayment(o, p)
 	}
+}
+
+// PaymentSpoilt replaces a payment that its provider can never open.
+func (l *Ledger) PaymentSpoilt(o *Order, p *Payment) {
+	if p.AwaitsPage() && l.now.Sub(p.CreatedAt) >= replaceAfter {
+		l.replacePayment(o, p)
+	}
+}
+
+func (l *Ledger) replacePayment(o *Order, p *Payment) {
 	if len(o.payments) >= maxPayments {
 		l.PaymentClosed(o, p, false)
 		return
