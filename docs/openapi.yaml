@@ -897,6 +897,86 @@ paths:
                 properties:
                   queued: {type: integer}
         default: {$ref: '#/components/responses/Error'}
+  /v1/admin/me:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    get:
+      operationId: getMe
+      summary: The caller's name and role
+      tags: [admin]
+      security:
+      - admin: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Operator'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/operators:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    get:
+      operationId: listOperators
+      summary: All operators but the built-in admin
+      tags: [admin]
+      security:
+      - admin: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [operators]
+                properties:
+                  operators:
+                    type: array
+                    items: {$ref: '#/components/schemas/Operator'}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: addOperator
+      summary: Make a token, which ends any that the name had
+      tags: [admin]
+      security:
+      - admin: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, role]
+              properties:
+                name: {type: string}
+                role: {$ref: '#/components/schemas/Role'}
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, role, token]
+                properties:
+                  name: {type: string}
+                  role: {$ref: '#/components/schemas/Role'}
+                  token: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/operators/{name}:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    delete:
+      operationId: removeOperator
+      summary: End an operator's token
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        '204': {description: 'Gone, or there was none'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/admin/demo/crowd:
     servers:
     - {url: 'http://127.0.0.1:8081'}
@@ -1002,6 +1082,37 @@ components:
     Payment: {$ref: websocket.schema.json#/$defs/Payment}
     Shipping: {$ref: websocket.schema.json#/$defs/Shipping}
     Error: {$ref: websocket.schema.json#/$defs/Error}
+    Role: {type: string, enum: [viewer, support, admin]}
+    Operator:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: '#/components/schemas/Role'}
+        created_at: {$ref: '#/components/schemas/Time'}
+    LogEntry:
+      type: object
+      required: [id, at, operator, action, target]
+      properties:
+        id: {type: string}
+        at: {$ref: '#/components/schemas/Time'}
+        operator: {type: string}
+        action:
+          type: string
+          description: The word before the dot says what the target is.
+          examples: [sale.create, sale.edit, sale.pause, sale.freeze, sale.resume, sale.end, sale.rebuild, sale.delete,
+            order.paid, order.cancel, order.extend, order.refund, order.refund_sent, webhook.retry,
+            user.block, user.unblock, user.erase, operator.add, operator.remove]
+        target: {type: string, description: 'The id of the sale, order, webhook or user, or the name of the operator.'}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [field]
+            properties:
+              field: {type: string, description: 'Such as price, or variants.m.stock.'}
+              from: {description: Any JSON value. It is absent if the field was unset.}
+              to: {description: Any JSON value. It is absent if the field is now unset.}
     SaleAndState:
       type: object
       required: [sale, state]

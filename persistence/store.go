@@ -26,6 +26,8 @@ type Store struct {
 	*auditReader
 	*recovery
 	*scheduler
+	*operators
+	*logReader
 
 	committed chan struct{}
 }
@@ -50,6 +52,7 @@ func New(db *Database, redis *sale.Redis, m *metrics.Metrics, log *slog.Logger) 
 	s.providers, s.editions = &providers{pool}, &editions{pool: pool, known: map[string]knownEditions{}}
 	s.events, s.draws, s.webhooks = &events{pool, s.orders, s.editions}, &draws{pool}, &webhooks{pool, s.editions}
 	s.backlogs, s.auditReader = &backlogs{pool, redis}, &auditReader{pool, s.recovery}
+	s.operators, s.logReader = newOperators(pool), &logReader{pool}
 	return s
 }
 

@@ -67,6 +67,9 @@ func (c Client) Call(ctx context.Context, method, path string, body, result any)
 		return err
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusNoContent {
+		return nil
+	}
 	if result == nil {
 		result = new(json.RawMessage)
 	}

@@ -245,7 +245,7 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	}
 
 	operators := admin.Config{
-		Redis: redis, Store: store, Checkout: payments, Metrics: m, Log: n.Log, Token: n.AdminToken, Version: n.Version,
+		Redis: redis, Store: store, Checkout: payments, Metrics: m, Log: n.Log, Tokens: []string{n.AdminToken}, Version: n.Version,
 		HasWebhooks: n.webhooks != nil, Connections: g.Connections, Console: clientdemo.Console(),
 	}
 	if n.isDemo {

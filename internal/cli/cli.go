@@ -45,11 +45,12 @@ type commands struct {
 	Draw struct {
 		Verify verifyCommand `cmd:"" help:"Recompute a draw from its seed. Exits 1 if it differs."`
 	} `cmd:"" help:"Work with draws."`
-	Token    tokenCommand    `cmd:"" help:"Print a signed buyer token, for trying things out."`
-	Audit    auditCommand    `cmd:"" help:"Check the promises against both stores. Exits 1 on a violation."`
-	Status   statusCommand   `cmd:"" help:"Print the work that waits, the money owed, and how the payment providers stand."`
-	Rehearse rehearseCommand `cmd:"" help:"Play a crowd against running nodes, on a sale of its own, and report."`
-	Version  versionCommand  `cmd:"" help:"Print the version."`
+	Operator operatorCommands `cmd:"" help:"Give people and programs tokens of their own."`
+	Token    tokenCommand     `cmd:"" help:"Print a signed buyer token, for trying things out."`
+	Audit    auditCommand     `cmd:"" help:"Check the promises against both stores. Exits 1 on a violation."`
+	Status   statusCommand    `cmd:"" help:"Print the work that waits, the money owed, and how the payment providers stand."`
+	Rehearse rehearseCommand  `cmd:"" help:"Play a crowd against running nodes, on a sale of its own, and report."`
+	Version  versionCommand   `cmd:"" help:"Print the version."`
 }
 
 // env is what a command runs in.

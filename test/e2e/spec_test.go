@@ -106,7 +106,7 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 		status := fmt.Sprint(response.status)
 		mediaType, _, _ := strings.Cut(response.header.Get("Content-Type"), ";")
 		documented, _ := described["responses"].(object)[status].(object)
-		if documented == nil || documented["content"].(object)[mediaType] == nil {
+		if content, _ := documented["content"].(object); documented == nil || content[mediaType] == nil && response.status != http.StatusNoContent {
 			t.Fatalf("%s answered %s with %s: %s", operation, status, mediaType, response.body)
 		}
 		if mediaType == "application/json" {
@@ -138,6 +138,7 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	call("POST "+order+"/refund", object{"restock": true})
 	call("POST /v1/admin/payments/{payment_id}/refunded", nil)
 	call("GET /v1/admin/orders?user_id=ann&limit=1", nil)
+	ids["name"] = call("POST /v1/admin/operators", object{"name": "bo", "role": "viewer"})["name"].(string)
 	receiver.await(shop, "a webhook has been tried", func() bool { return receiver.attempts > 0 })
 	for _, operation := range slices.Sorted(maps.Keys(spec.untried)) {
 		if strings.HasPrefix(operation, "GET ") && operation != "GET /v1/ws" {
@@ -148,6 +149,7 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	for _, path := range []string{own + "/cancel", order + "/cancel", sale + "/pause", sale + "/resume", sale + "/rebuild", sale + "/end", "/v1/admin/webhooks/retry", "/v1/demo/guest"} {
 		call("POST "+path, nil)
 	}
+	call("DELETE /v1/admin/operators/{name}", nil)
 	call("POST /v1/admin/demo/crowd", object{"sale_id": "sneakers", "buyers": 1})
 	spec.hold(shop.http(0, "", http.MethodGet, "/v1/orders", nil).body, "openapi.yaml", "components", "schemas", "Error")
 	equal(t, "operations that were not tried", fmt.Sprint(spec.untried), "map[GET /v1/ws:true]")

@@ -1,0 +1,72 @@
+package admin
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/flashgate/flashgate/internal/auth"
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/httpapi"
+	"github.com/flashgate/flashgate/persistence"
+)
+
+var errNoToken = domain.Refuse(domain.Unauthorized, "send the header Authorization: Bearer with the admin token or an operator's")
+
+// guard lets only those with the route's role through, and names them to the log.
+func (a *api) guard(route route) httpapi.Route {
+	return func(w http.ResponseWriter, r *http.Request) (any, error) {
+		operator, err := a.identify(r)
+		if err != nil {
+			return nil, err
+		}
+		if !operator.Role.Allows(route.role) {
+			refusal := domain.Refuse(domain.Forbidden, "this needs the role %s, and %s has the role %s", route.role, operator.Name, operator.Role)
+			return httpapi.Answer{Status: http.StatusForbidden, Body: refusal}, nil
+		}
+		return route.serve(w, r.WithContext(persistence.WithOperator(r.Context(), operator)))
+	}
+}
+
+func (a *api) identify(r *http.Request) (domain.Operator, error) {
+	token, _ := auth.Bearer(r)
+	if slices.ContainsFunc(a.Tokens, func(builtIn string) bool { return auth.SameSecret(token, builtIn) }) {
+		return domain.Operator{Name: domain.BuiltInAdmin, Role: domain.Admin}, nil
+	}
+	operator, found, err := a.Store.OperatorWith(token)
+	if err == nil && !found {
+		err = errNoToken
+	}
+	return operator, err
+}
+
+func (a *api) me(_ http.ResponseWriter, r *http.Request) (any, error) {
+	return persistence.OperatorOf(r.Context()), nil
+}
+
+func (a *api) listOperators(_ http.ResponseWriter, r *http.Request) (any, error) {
+	operators, err := a.Store.Operators(r.Context())
+	return map[string]any{"operators": operators}, err
+}
+
+func (a *api) addOperator(w http.ResponseWriter, r *http.Request) (any, error) {
+	var body struct {
+		Name string `json:"name"`
+		Role string `json:"role"`
+	}
+	if err := decodeBody(w, r, &body, "name", "role"); err != nil {
+		return nil, err
+	}
+	operator := domain.Operator{Name: body.Name, Role: domain.Role(body.Role)}
+	if err := operator.Check(); err != nil {
+		return nil, err
+	}
+	token, err := a.Store.AddOperator(r.Context(), operator)
+	return httpapi.Answer{Status: http.StatusCreated, Body: map[string]string{"name": body.Name, "role": body.Role, "token": token}}, err
+}
+
+func (a *api) removeOperator(w http.ResponseWriter, r *http.Request) (any, error) {
+	if err := domain.CheckOperatorName(r.PathValue("name")); err != nil {
+		return nil, err
+	}
+	return noContent(w, a.Store.RemoveOperator(r.Context(), r.PathValue("name")))
+}

@@ -1,0 +1,131 @@
+package domain
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// Action is what an operator did. The word before its dot says what kind of thing the target is.
+type Action string
+
+// The actions in the log.
+const (
+	SaleCreate      Action = "sale.create"
+	SaleEdit        Action = "sale.edit"
+	SalePause       Action = "sale.pause"
+	SaleFreeze      Action = "sale.freeze"
+	SaleResume      Action = "sale.resume"
+	SaleEnd         Action = "sale.end"
+	SaleRebuild     Action = "sale.rebuild"
+	SaleDelete      Action = "sale.delete"
+	OrderPaid       Action = "order.paid"
+	OrderCancel     Action = "order.cancel"
+	OrderExtend     Action = "order.extend"
+	OrderRefund     Action = "order.refund"
+	OrderRefundSent Action = "order.refund_sent"
+	WebhookRetry    Action = "webhook.retry"
+	UserBlock       Action = "user.block"
+	UserUnblock     Action = "user.unblock"
+	UserErase       Action = "user.erase"
+	OperatorAdd     Action = "operator.add"
+	OperatorRemove  Action = "operator.remove"
+)
+
+const (
+	// These two keep an entry to some tens of kilobytes, whatever was edited.
+	maxLoggedChanges    = 100
+	maxLoggedValueChars = 200
+)
+
+// LogEntry says who made one change through the admin API.
+type LogEntry struct {
+	ID       string       `json:"id"`
+	At       Time         `json:"at"`
+	Operator string       `json:"operator"`
+	Action   Action       `json:"action"`
+	Target   string       `json:"target"`
+	Changes  []LoggedEdit `json:"changes,omitempty"`
+}
+
+// LoggedEdit is one field that changed. From or To is absent if the field was unset.
+type LoggedEdit struct {
+	Field string          `json:"field"`
+	From  json.RawMessage `json:"from,omitempty"`
+	To    json.RawMessage `json:"to,omitempty"`
+}
+
+// NewLogID makes an id that sorts by that time. Those that one node makes for the same millisecond sort as they were made.
+func NewLogID(at Time) string {
+	id, err := ulid.New(uint64(max(at, 0)), ulid.DefaultEntropy())
+	if err != nil {
+		return NewID()
+	}
+	return id.String()
+}
+
+// EditOf describes a field's change. Nil is unset.
+func EditOf(field string, from, to any) LoggedEdit {
+	return LoggedEdit{Field: field, From: loggedValue(from), To: loggedValue(to)}
+}
+
+func loggedValue(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(value) // These values have been JSON before.
+	text, isText := value.(string)
+	if !isText {
+		text = string(encoded)
+	}
+	if short := fmt.Sprintf("%.*s", maxLoggedValueChars, text); short != text {
+		encoded, _ = json.Marshal(short + "…")
+	}
+	return encoded
+}
+
+// LoggedEditsOf lists what differs between two versions of a sale, with names such as variants.m.stock.
+func LoggedEditsOf(before, after *Sale) []LoggedEdit {
+	edits := appendEdits(nil, "", fieldsForLog(before), fieldsForLog(after))
+	if more := len(edits) - maxLoggedChanges; more > 0 {
+		edits = append(edits[:maxLoggedChanges], EditOf("more_fields", nil, more))
+	}
+	return edits
+}
+
+func fieldsForLog(sale *Sale) (fields map[string]any) {
+	encoded, _ := json.Marshal(sale) // The sale has been stored as JSON.
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	_ = decoder.Decode(&fields)
+	if list, ok := fields["variants"].([]any); ok {
+		byID, order := map[string]any{}, make([]string, len(list))
+		for i, variant := range sale.Variants {
+			byID[variant.ID], order[i] = list[i], variant.ID
+		}
+		fields["variants"], fields["variant_ids"] = byID, order
+	}
+	return fields
+}
+
+func appendEdits(edits []LoggedEdit, prefix string, before, after map[string]any) []LoggedEdit {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		from, to := before[name], after[name]
+		fromFields, wasObject := from.(map[string]any)
+		toFields, isObject := to.(map[string]any)
+		switch {
+		case wasObject && isObject:
+			edits = appendEdits(edits, prefix+name+".", fromFields, toFields)
+		case !reflect.DeepEqual(from, to):
+			edits = append(edits, EditOf(prefix+name, from, to))
+		}
+	}
+	return edits
+}
