@@ -35,7 +35,7 @@ func (c *Checkout) pay(ctx context.Context, ref persistence.OrderRef, method str
 		news := changed.Next()
 		// Once it waits, a request takes whichever page comes. Two tabs could otherwise replace each other's for ever.
 		p, err := c.store.AskToPay(ctx, ref, func(sale *domain.Sale) (ledger.PayRequest, error) {
-			return c.payRequest(sale, method, tooLong != nil)
+			return c.payRequest(sale, ref.UserID, method, tooLong != nil)
 		})
 		if err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func (c *Checkout) pay(ctx context.Context, ref persistence.OrderRef, method str
 	}
 }
 
-func (c *Checkout) payRequest(sale *domain.Sale, method string, anyMethod bool) (ledger.PayRequest, error) {
+func (c *Checkout) payRequest(sale *domain.Sale, userID, method string, anyMethod bool) (ledger.PayRequest, error) {
 	request := ledger.PayRequest{AnyMethod: anyMethod}
 	provider := c.providers[sale.PaymentProvider]
 	if provider == nil {
@@ -63,7 +63,9 @@ func (c *Checkout) payRequest(sale *domain.Sale, method string, anyMethod bool) 
 	}
 	if linker, ok := provider.Provider.(payment.Linker); ok {
 		request.URLOf = func(p *ledger.Payment) string {
-			return linker.Link(sale, payment.Charge{PaymentID: p.ID, OrderID: p.OrderID, SaleID: p.SaleID, Amount: p.Amount, Currency: p.Currency})
+			return linker.Link(sale, payment.Charge{
+				PaymentID: p.ID, OrderID: p.OrderID, SaleID: p.SaleID, UserID: userID, Amount: p.Amount, Currency: p.Currency,
+			})
 		}
 	}
 	if methods := provider.Methods(); len(methods) > 0 {

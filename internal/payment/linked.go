@@ -62,10 +62,10 @@ type Demo struct {
 // Traits lets a refund take its usual course.
 func (Demo) Traits() domain.ProviderTraits { return domain.ProviderTraits{SendsBack: true} }
 
-// Link leads to the page with the button.
+// Link leads to the page with the button. That page reads the order as its buyer, on whichever device it is opened.
 func (d Demo) Link(_ *domain.Sale, charge Charge) string {
 	return d.PublicURL + "/shop/pay.html?" + url.Values{
-		"payment": {charge.PaymentID}, "order": {charge.OrderID}, "sale": {charge.SaleID},
+		"payment": {charge.PaymentID}, "order": {charge.OrderID}, "sale": {charge.SaleID}, "user": {charge.UserID},
 		"amount": {strconv.FormatInt(charge.Amount, 10)}, "currency": {charge.Currency},
 	}.Encode()
 }

@@ -57,6 +57,8 @@ type Charge struct {
 	OrderID   string
 	SaleID    string
 	Title     string
+	// UserID is given only to a Linker, so that it reaches no provider.
+	UserID string
 	// Amount and Currency are what is asked for or, once paid, what came.
 	Amount    int64
 	Currency  string
