@@ -517,6 +517,7 @@ paths:
                   state: {$ref: '#/components/schemas/State'}
                   stock: {type: integer}
                   sold: {type: integer}
+                  refunded: {description: The part of sold that refunded orders keep. Absent while the database is away., type: integer}
                   backlog: {type: integer}
         default: {$ref: '#/components/responses/Error'}
   /v1/admin/sales/{sale_id}/orders:
@@ -637,7 +638,7 @@ paths:
     - {url: 'http://127.0.0.1:8081'}
     get:
       operationId: listOrdersOfUser
-      summary: One user's orders in all sales; user_id is required
+      summary: Orders in all sales; user_id or search is required
       tags: [admin]
       security:
       - admin: []
@@ -646,6 +647,10 @@ paths:
       - {$ref: '#/components/parameters/after'}
       - {$ref: '#/components/parameters/user_id'}
       - {$ref: '#/components/parameters/status'}
+      - name: search
+        in: query
+        description: A user's id, an order's id, a payment's id or a payment's reference.
+        schema: {type: string}
       responses:
         '200':
           description: OK
@@ -1182,6 +1187,9 @@ components:
         id: {type: string}
         sale_id: {type: string}
         status: {type: string}
+        type: {type: string}
+        order_id: {type: string}
+        timestamp: {$ref: '#/components/schemas/Time'}
         queued_at: {$ref: '#/components/schemas/Time'}
         attempts: {type: integer}
         next_attempt_at: {$ref: '#/components/schemas/Time'}
@@ -1208,7 +1216,7 @@ components:
           items: {$ref: '#/components/schemas/Refund'}
     Status:
       type: object
-      required: [program_version, demo, providers, payment_providers, connections, order_backlog, relay_backlog, webhook_backlog, webhooks_given_up, owed]
+      required: [program_version, demo, providers, payment_providers, connections, order_backlog, relay_backlog, webhook_backlog, webhooks_failing, webhooks_given_up, owed]
       properties:
         program_version: {type: string}
         demo: {type: boolean}
@@ -1232,6 +1240,7 @@ components:
         order_backlog: {type: integer}
         relay_backlog: {type: integer}
         webhook_backlog: {type: integer}
+        webhooks_failing: {type: integer}
         webhooks_given_up: {type: integer}
         owed:
           type: array

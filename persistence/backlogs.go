@@ -13,6 +13,8 @@ type Backlogs struct {
 	Relay           int64 `json:"relay_backlog"`
 	Webhooks        int64 `json:"webhook_backlog"`
 	WebhooksGivenUp int64 `json:"webhooks_given_up"`
+	// WebhooksFailing is the part of Webhooks whose last attempt has failed.
+	WebhooksFailing int64 `json:"webhooks_failing"`
 }
 
 type backlogs struct {
@@ -33,7 +35,8 @@ func (r *backlogs) Backlogs(ctx context.Context, withWebhooks bool) (Backlogs, e
 		return r.pool.db.NewRaw(`SELECT
 			(SELECT count(*) FROM flashgate_webhooks WHERE send_at > 0) +
 			(SELECT CAST(coalesce(sum(last_event - first_event + 1), 0) AS bigint) FROM flashgate_events WHERE unsent),
-			(SELECT count(*) FROM flashgate_webhooks WHERE send_at = 0)`).Scan(ctx, &b.Webhooks, &b.WebhooksGivenUp)
+			(SELECT count(*) FROM flashgate_webhooks WHERE send_at = 0),
+			(SELECT count(*) FROM flashgate_webhooks WHERE send_at > 0 AND last_error <> '')`).Scan(ctx, &b.Webhooks, &b.WebhooksGivenUp, &b.WebhooksFailing)
 	})
 	for _, row := range changed {
 		b.Relay += max(0, row.LastEvent-r.redis.Applied(row.ID))

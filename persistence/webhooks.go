@@ -24,6 +24,22 @@ type Webhook struct {
 	SendAt    domain.Time `json:"next_attempt_at,omitempty"`
 	Attempts  int64       `json:"attempts"`
 	LastError string      `json:"last_error,omitempty"`
+
+	// These are the event's, and are set only in a list.
+	Type      string      `json:"type,omitempty" bun:"-"`
+	OrderID   string      `json:"order_id,omitempty" bun:"-"`
+	Timestamp domain.Time `json:"timestamp,omitempty" bun:"-"`
+}
+
+// describe fills in what a list shows. A body that cannot be read leaves the event unnamed.
+func (w *Webhook) describe() {
+	if w.Status = WebhookPending; w.SendAt == 0 {
+		w.Status = WebhookGivenUp
+	}
+	var event domain.Event
+	if json.Unmarshal([]byte(w.Body), &event) == nil && event.Data.Order != nil {
+		w.Type, w.OrderID, w.Timestamp = event.Type, event.Data.Order.ID, event.Timestamp
+	}
 }
 
 // The statuses of a Webhook.
@@ -130,7 +146,7 @@ func (q *webhooks) WebhookFailed(ctx context.Context, id string, next domain.Tim
 // Webhooks lists the queued webhooks, of one status if that is given.
 func (q *webhooks) Webhooks(ctx context.Context, status string, page domain.Page) (listed []*Webhook, next string, err error) {
 	err = q.pool.request(ctx, func(ctx context.Context) error {
-		query := q.pool.db.NewSelect().Model((*Webhook)(nil)).ExcludeColumn("body").Order("queued_at", "id")
+		query := q.pool.db.NewSelect().Model((*Webhook)(nil)).Order("queued_at", "id")
 		if page.After != "" {
 			// A delivered webhook is gone, so the position cannot be looked up by its id.
 			var queuedAt int64
@@ -147,9 +163,7 @@ func (q *webhooks) Webhooks(ctx context.Context, status string, page domain.Page
 		return err
 	})
 	for _, webhook := range listed {
-		if webhook.Status = WebhookPending; webhook.SendAt == 0 {
-			webhook.Status = WebhookGivenUp
-		}
+		webhook.describe()
 	}
 	return listed, next, err
 }

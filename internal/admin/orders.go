@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -14,8 +15,8 @@ import (
 func (a *api) readFilter(r *http.Request) (persistence.OrderFilter, error) {
 	query := r.URL.Query()
 	filter := persistence.OrderFilter{SaleID: r.PathValue("sale_id"), UserID: query.Get("user_id"), Status: domain.Status(query.Get("status"))}
-	if filter.Status != "" && !filter.Status.Known() {
-		return filter, domain.Invalid("status %.40q is not a status of an order", filter.Status)
+	if err := checkStatusFilter(filter.Status); err != nil {
+		return filter, err
 	}
 	if filter.UserID != "" || filter.SaleID == "" {
 		if err := domain.CheckUserID("user_id", filter.UserID); err != nil {
@@ -30,6 +31,9 @@ func (a *api) readFilter(r *http.Request) (persistence.OrderFilter, error) {
 }
 
 func (a *api) listOrders(_ http.ResponseWriter, r *http.Request) (any, error) {
+	if r.PathValue("sale_id") == "" && r.URL.Query().Has("search") {
+		return a.searchOrders(r)
+	}
 	filter, err := a.readFilter(r)
 	if err != nil {
 		return nil, err
@@ -37,6 +41,27 @@ func (a *api) listOrders(_ http.ResponseWriter, r *http.Request) (any, error) {
 	return httpapi.Paged(r, "orders", func(page domain.Page) ([]*domain.Order, string, error) {
 		return a.Store.Orders(r.Context(), filter, page)
 	})
+}
+
+func (a *api) searchOrders(r *http.Request) (any, error) {
+	query := r.URL.Query()
+	text, status := query.Get("search"), domain.Status(query.Get("status"))
+	if query.Has("user_id") {
+		return nil, domain.Invalid("give search or user_id, and not both")
+	}
+	if err := cmp.Or(domain.CheckLine("search", text, 255), checkStatusFilter(status)); err != nil {
+		return nil, err
+	}
+	return httpapi.Paged(r, "orders", func(page domain.Page) ([]*domain.Order, string, error) {
+		return a.Store.SearchOrders(r.Context(), text, status, page)
+	})
+}
+
+func checkStatusFilter(status domain.Status) error {
+	if status != "" && !status.Known() {
+		return domain.Invalid("status %.40q is not a status of an order", status)
+	}
+	return nil
 }
 
 // export holds one page in memory, and no transaction while it waits for the reader.
@@ -97,7 +122,7 @@ func (a *api) paid(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := decodeBody(w, r, &body, "reference"); err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(body.Reference) == "" {
+	if body.Reference = strings.TrimSpace(body.Reference); body.Reference == "" {
 		return nil, domain.Invalid("reference must not be empty")
 	}
 	if body.Amount != nil && (*body.Amount < 0 || *body.Amount > domain.MaxAmount) {

@@ -78,14 +78,6 @@ func (a *api) rebuild(w http.ResponseWriter, r *http.Request) (any, error) {
 	return a.getSale(w, r)
 }
 
-func (a *api) stats(_ http.ResponseWriter, r *http.Request) (any, error) {
-	view, err := a.Redis.View(r.Context(), r.PathValue("sale_id"), "")
-	if err != nil {
-		return nil, err
-	}
-	return map[string]any{"state": view.State, "stock": view.Sale.TotalStock(), "sold": view.Sold, "backlog": view.Backlog}, nil
-}
-
 func (a *api) listEvents(_ http.ResponseWriter, r *http.Request) (any, error) {
 	return httpapi.Paged(r, "events", func(page domain.Page) ([]domain.Event, string, error) {
 		return a.Store.Events(r.Context(), r.PathValue("sale_id"), page)

@@ -22,7 +22,8 @@ func (p *Payment) hasMoney() bool {
 func (l *Ledger) ReceiveFromShop(o *Order, money Money) {
 	var attempt *Payment
 	for _, p := range o.payments {
-		if p.Reference == money.Reference {
+		// Release 1 stored the spaces around a reference.
+		if strings.TrimSpace(p.Reference) == strings.TrimSpace(money.Reference) {
 			return
 		}
 		// A wrong amount leaves the attempt open, so that the buyer can still pay the right one.

@@ -1,0 +1,83 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// databasePatience is how long Redis's figures wait for the database's.
+const databasePatience = time.Second
+
+type stats struct {
+	State   domain.State `json:"state"`
+	Stock   int64        `json:"stock"`
+	Sold    int64        `json:"sold"`
+	Backlog int64        `json:"backlog"`
+	// Refunded is the part of Sold that refunded orders keep. It is nil if the database does not answer.
+	Refunded *int64 `json:"refunded,omitempty"`
+}
+
+func (a *api) stats(_ http.ResponseWriter, r *http.Request) (any, error) {
+	saleID := r.PathValue("sale_id")
+	s, err := a.readStats(r.Context(), saleID)
+	if err == nil {
+		s.Refunded = a.refundedUnits(r.Context(), saleID, s.Sold)
+	}
+	return s, err
+}
+
+func (a *api) readStats(ctx context.Context, saleID string) (stats, error) {
+	view, err := a.Redis.View(ctx, saleID, "")
+	if err == nil {
+		return stats{State: view.State, Stock: view.Sale.TotalStock(), Sold: view.Sold, Backlog: view.Backlog}, nil
+	}
+	sale, held, storeErr := a.Store.RetiredUnits(ctx, saleID)
+	if storeErr != nil && domain.IsCode(err, domain.NotFound) {
+		return stats{}, storeErr
+	}
+	if storeErr != nil || sale == nil {
+		return stats{}, err
+	}
+	return statsOfRetired(sale, held), nil
+}
+
+// statsOfRetired is for a sale that has left Redis, which it does only once no order is unpaid or waiting.
+func statsOfRetired(sale *domain.Sale, held map[string]int64) stats {
+	s := stats{Stock: sale.TotalStock(), State: domain.State{
+		SaleID: sale.ID, SaleVersion: sale.Version, Phase: domain.PhaseEnded, Now: domain.Now(), RemainingByVariant: map[string]int64{},
+	}}
+	for _, variant := range sale.Stocks() {
+		free := variant.Stock - held[variant.ID]
+		s.Sold += held[variant.ID]
+		s.State.Remaining += free
+		if variant.ID != "" {
+			s.State.RemainingByVariant[variant.ID] = free
+		}
+	}
+	return s
+}
+
+func (a *api) refundedUnits(ctx context.Context, saleID string, sold int64) *int64 {
+	if sold == 0 {
+		return new(int64)
+	}
+	// The query is left to finish: one that times out makes the node give up its idle connections.
+	answer := make(chan *int64, 1)
+	go func() {
+		units, err := a.Store.RefundedUnits(context.WithoutCancel(ctx), saleID)
+		if units = min(units, sold); err != nil {
+			close(answer)
+			return
+		}
+		answer <- &units
+	}()
+	select {
+	case units := <-answer:
+		return units
+	case <-time.After(databasePatience):
+		return nil
+	}
+}
