@@ -21,6 +21,13 @@ func (s *shop) drawSoon(saleID string) {
 // on a slow machine.
 func (s *shop) runOutOfTime() {
 	s.t.Helper()
+	if now := s.moveDeadlinesToNow(); len(s.nodes) > 0 {
+		s.wakeWhile("SELECT 1 FROM flashgate_orders WHERE expires_at > 0 AND pay_by = $1", now)
+	}
+}
+
+func (s *shop) moveDeadlinesToNow() int64 {
+	s.t.Helper()
 	tx, now := must(s.db.Begin()), int64(domain.Now())
 	defer func() { _ = tx.Rollback() }()
 	// The sales come first, because nodes lock them first.
@@ -28,9 +35,7 @@ func (s *shop) runOutOfTime() {
 	must(tx.Exec("UPDATE flashgate_orders SET expires_at = expires_at - pay_by + $1, pay_by = $1 WHERE expires_at > 0", now))
 	must(tx.Exec("UPDATE flashgate_payments SET _close_at = $1, check_at = $1 WHERE status = 'open' AND check_at > 0", now))
 	noError(s.t, tx.Commit())
-	if len(s.nodes) > 0 {
-		s.wakeWhile("SELECT 1 FROM flashgate_orders WHERE expires_at > 0 AND pay_by = $1", now)
-	}
+	return now
 }
 
 // wakeWhile brings workers to a change made behind their backs, for as long as the query finds a row. Once is not

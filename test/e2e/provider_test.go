@@ -23,6 +23,11 @@ type standIn interface {
 	SetDown(down bool)
 	FailRefunds(n int)
 	LoseNextAnswer()
+	SetRateLimit(perSecond int)
+	SetRefusing(refusing bool)
+	TakesMoney(paymentID string) bool
+	Calls() int
+	Throttled() int
 }
 
 // till is a shop of two nodes, and one provider's stand-in.
