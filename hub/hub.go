@@ -129,6 +129,7 @@ func (h *Hub) Bought(c *Client, saleID string) {
 		i = c.indexOf(saleID)
 	}
 	c.interests[i].room.rush.count()
+	c.waitIn(&c.interests[i].room.rush)
 	if w := c.interests[i].watch; w != c.buyingIn.Load() {
 		c.buyingIn.Store(w)
 	}
@@ -193,6 +194,7 @@ func (h *Hub) Unwatch(c *Client, saleID string) {
 // Remove forgets the client.
 func (h *Hub) Remove(c *Client) {
 	_ = h.SetUser(c, "") // Only a user can have too many connections.
+	c.waitIn(nil)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for len(c.interests) > 0 {

@@ -156,6 +156,7 @@ func (r *room) sendRounds(nextRoundAt time.Time) {
 		if sent.openings != r.sentOpenings {
 			// Those who are not quiet may be waiting for this very push before they buy.
 			r.sentOpenings = sent.openings
+			r.rush.expect()
 			r.round(slices.DeleteFunc(slices.Clone(watches), func(w *watch) bool { return w.quietMicros > 0 }), start)
 		}
 		stoodAside := r.round(watches, dueSince.Add(maxStandAside))

@@ -161,3 +161,35 @@ func TestANewPhaseYieldsToARushButTheOpeningOnlyForQuietWatchers(t *testing.T) {
 		})
 	}
 }
+
+func TestARoundWaitsForRepliesThatAreOnTheirWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStage()
+		buyers := map[*Client]*recorder{}
+		for range 4 * writesBetweenLooks {
+			buyer, conn := s.watcher(true)
+			buyers[buyer] = conn
+		}
+		s.publish(domain.PhaseUpcoming, 1)
+		time.Sleep(time.Second)
+		s.publish(domain.PhaseOpen, 2)
+		time.Sleep(crowdArrivesWithin / 2)
+		for buyer := range buyers {
+			s.Bought(buyer, "s")
+		}
+		time.Sleep(maxStandAside / 2)
+		for buyer := range buyers {
+			buyer.Send(frame("ok"))
+		}
+		time.Sleep(time.Second)
+		alone := 0
+		for _, conn := range buyers {
+			if writes, _ := conn.heard(); fmt.Sprint(writes) != "[[ok open 2]]" {
+				alone++
+			}
+		}
+		if alone >= writesBetweenLooks {
+			t.Errorf("%d of %d buyers got the opening in a write of its own", alone, len(buyers))
+		}
+	})
+}

@@ -30,6 +30,8 @@ type Socket struct {
 	restTimer  *time.Timer
 	// buyingIn is the watch of the sale in which the client last bought. Its news travels with other messages.
 	buyingIn atomic.Pointer[watch]
+	// waitsIn is the rush that counts the client as unanswered.
+	waitsIn atomic.Pointer[rush]
 
 	mu sync.Mutex
 	// handshake is the HTTP answer. The server speaks first, so it goes out in one write with the first frame.
@@ -78,6 +80,7 @@ func seal(opcode byte, frame []byte) []byte {
 // frame's spare capacity, and keeps no reference to it.
 func (s *Socket) Send(frame []byte) {
 	frame = seal(websocket.TextMessage, frame)
+	s.waitIn(nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w := s.buyingIn.Load(); w != nil {
@@ -85,6 +88,15 @@ func (s *Socket) Send(frame []byte) {
 	}
 	s.spokeAt = time.Since(started)
 	s.write(frame)
+}
+
+func (s *Socket) waitIn(r *rush) {
+	if r != nil {
+		r.unanswered.Add(1)
+	}
+	if before := s.waitsIn.Swap(r); before != nil {
+		before.unanswered.Add(-1)
+	}
 }
 
 // Write takes gorilla's handshake and control frames, each of which comes whole.
