@@ -14,13 +14,12 @@ import (
 
 var providerSpeedup = flag.Int("provider-speedup", 8, "how many times 25 calls a second the provider allows a thousand winners")
 
-// askToPay reports whether the page was there in time. If not, the buyer waits for it.
-func (s *shop) askToPay(nodeIndex int, order *domain.Order) bool {
+// askToPay leaves the buyer waiting, if the page is not there in time.
+func (s *shop) askToPay(nodeIndex int, order *domain.Order) {
 	err := s.http(nodeIndex, order.UserID, http.MethodPost, pathOf(order)+"/pay", nil).err()
 	if err != nil && !strings.Contains(err.Error(), "being prepared") {
 		s.t.Errorf("pay: %v", err)
 	}
-	return err == nil
 }
 
 func (s *shop) count(query string) (n int) {

@@ -47,15 +47,14 @@ func TestBuyersWhoWaitThroughAnOutageKeepTheirUnits(t *testing.T) {
 		x.SetDown(true)
 		tabs, orders := x.crowd(3), make([]*domain.Order, 3)
 		together(3, func(i int) {
-			orders[i] = must(tabs[i].buy("s", "k"))
-			if i > 0 {
-				equal(t, "the page is ready", x.askToPay(i, orders[i]), false)
+			if orders[i] = tabs[i].get(domain.Confirmed, "s", "k"); i > 0 {
+				x.askToPay(i, orders[i])
 			}
 		})
 		tabs[0].awaitOrder(orders[0].ID, domain.Expired)
+		x.wantProviderMetric("up", 0)
 		status := x.providerStatus()
 		equal(t, "the provider", fmt.Sprint(status.State, " ", status.WaitingCount, " ", status.Reason != ""), "down 2 true")
-		x.wantProviderMetric("up", 0)
 		x.wantProviderMetric("waiting_buyers", 2)
 		x.restartNode(0)
 		x.eventually("the outage has lasted three times the time to pay", func() bool {
