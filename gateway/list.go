@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ func (l *saleList) serve(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	sales, next, err := l.pageOf(page)
+	sales, next, err := l.pageOf(page, r.URL.Query())
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +93,21 @@ func (l *saleList) serve(w http.ResponseWriter, r *http.Request) (any, error) {
 	return nil, nil
 }
 
-func (l *saleList) pageOf(page domain.Page) (sales []*domain.Sale, next string, err error) {
-	sales, now := l.redis.Sales(), l.redis.Now()
+func (l *saleList) pageOf(page domain.Page, query url.Values) (sales []*domain.Sale, next string, err error) {
+	tag, now := query.Get("tag"), l.redis.Now()
+	if tag != "" {
+		if err := domain.CheckID("tag", tag); err != nil {
+			return nil, "", err
+		}
+	}
+	switch sort := query.Get("sort"); sort {
+	case "":
+		sales = l.redis.Sales()
+	case "starts_at":
+		sales = l.redis.SalesByStart()
+	default:
+		return nil, "", domain.Invalid("sort must be starts_at, or be left out for the oldest sale first; got %.40q", sort)
+	}
 	if page.After != "" {
 		i := slices.IndexFunc(sales, func(s *domain.Sale) bool { return s.ID == page.After })
 		if i < 0 {
@@ -101,7 +115,9 @@ func (l *saleList) pageOf(page domain.Page) (sales []*domain.Sale, next string, 
 		}
 		sales = sales[i+1:]
 	}
-	sales = slices.DeleteFunc(sales, func(s *domain.Sale) bool { return s.Rehearsal || s.EndedBy(now) })
+	sales = slices.DeleteFunc(sales, func(s *domain.Sale) bool {
+		return s.Rehearsal || s.Unlisted || s.EndedBy(now) || tag != "" && !slices.Contains(s.Tags, tag)
+	})
 	if len(sales) > page.Limit {
 		return sales[:page.Limit], sales[page.Limit-1].ID, nil
 	}
@@ -139,7 +155,7 @@ func (l *saleList) refresh(sales []*domain.Sale, askedAt time.Time) error {
 		}
 		entry := listed{version: view.Sale.Version, until: readAt.Add(maxListedAge)}
 		if view.State.Phase != domain.PhaseEnded {
-			entry.item, _ = json.Marshal(saleItem{view.Sale, &view.State}) // These types cannot fail to encode.
+			entry.item, _ = json.Marshal(saleItem{Sale: view.Sale, State: &view.State}) // These types cannot fail to encode.
 		}
 		fresh[view.Sale.ID] = entry
 	}

@@ -19,6 +19,7 @@ type message struct {
 	UserID      string           `json:"user_id,omitempty"`
 	Sale        *domain.Sale     `json:"sale,omitempty"`
 	State       *domain.State    `json:"state,omitempty"`
+	Claims      map[string]bool  `json:"claims,omitempty"`
 	Orders      *[]*domain.Order `json:"orders,omitempty"`
 	Order       *domain.Order    `json:"order,omitempty"`
 	Payment     *domain.Payment  `json:"payment,omitempty"`

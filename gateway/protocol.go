@@ -152,8 +152,9 @@ func (s *session) watch(r *request, buyer domain.Buyer) {
 			if err != nil {
 				return hub.Snapshot{}, err
 			}
-			*buffer = encodeFrame(*buffer, &message{Type: "ok", ID: r.ID, Sale: view.Sale, State: &view.State, Orders: &view.Orders})
-			s.owe(costOfWatch + len(*buffer)/sentBytesPerCost)
+			claims := view.Sale.ClaimsHeld(buyer.Claims)
+			*buffer = encodeFrame(*buffer, &message{Type: "ok", ID: r.ID, Sale: view.Sale, State: &view.State, Claims: claims, Orders: &view.Orders})
+			s.owe(costOfWatch + len(claims)*len(buyer.Claims)/sentBytesPerCost + len(*buffer)/sentBytesPerCost)
 			return hub.Snapshot{Reply: *buffer, StampMicros: view.StampMicros, SaleVersion: view.Sale.Version, Content: view.Content, Quiet: r.Quiet}, nil
 		})
 	}

@@ -47,6 +47,7 @@ type buyFields struct {
 	VariantID string       `json:"variant_id"`
 	Quantity  *wholeNumber `json:"quantity"`
 	MaxAmount *wholeNumber `json:"max_amount"`
+	Currency  string       `json:"currency"`
 	Wait      bool         `json:"wait"`
 }
 
@@ -86,7 +87,8 @@ func required(field, value string) error {
 // purchase checks the fields of a buy.
 func (r *buyFields) purchase(buyer domain.Buyer) (domain.Purchase, error) {
 	p := domain.Purchase{
-		Buyer: buyer, SaleID: r.SaleID, Key: r.Key, VariantID: r.VariantID, Quantity: 1, MaxAmount: math.MaxInt64, Wait: r.Wait,
+		Buyer: buyer, SaleID: r.SaleID, Key: r.Key, VariantID: r.VariantID, Quantity: 1, MaxAmount: math.MaxInt64,
+		Currency: r.Currency, Wait: r.Wait,
 	}
 	if r.Quantity != nil {
 		p.Quantity = int64(*r.Quantity)

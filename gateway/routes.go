@@ -73,8 +73,9 @@ func (g *Gateway) readiness(_ http.ResponseWriter, r *http.Request) (any, error)
 }
 
 type saleItem struct {
-	Sale  *domain.Sale  `json:"sale"`
-	State *domain.State `json:"state"`
+	Sale   *domain.Sale    `json:"sale"`
+	State  *domain.State   `json:"state"`
+	Claims map[string]bool `json:"claims,omitempty"`
 }
 
 func (g *Gateway) getSale(_ http.ResponseWriter, r *http.Request) (any, error) {
@@ -82,7 +83,13 @@ func (g *Gateway) getSale(_ http.ResponseWriter, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return saleItem{view.Sale, &view.State}, nil
+	item := saleItem{Sale: view.Sale, State: &view.State, Claims: view.Sale.ClaimsHeld("")}
+	if item.Claims != nil {
+		// The route needs no token, so a bad one reads it as anyone would.
+		buyer, _ := g.buyerOf(r)
+		item.Claims = view.Sale.ClaimsHeld(buyer.Claims)
+	}
+	return item, nil
 }
 
 func (g *Gateway) getDraw(_ http.ResponseWriter, r *http.Request) (any, error) {

@@ -115,6 +115,7 @@ func (t *table) addChanging(orders []*ledger.Order) {
 	addColumn(t, orders, "in_draw", "boolean", func(o *ledger.Order) bool { return o.InDraw })
 	addColumn(t, orders, "won_draw", "boolean", func(o *ledger.Order) bool { return o.WonDraw })
 	addColumn(t, orders, "restocked", "boolean", func(o *ledger.Order) bool { return o.Restocked })
+	addColumn(t, orders, "uncounted", "boolean", func(o *ledger.Order) bool { return o.Uncounted })
 }
 
 func addColumn[R any, V comparable](t *table, rows []R, name bun.Ident, sqlType bun.Safe, of func(R) V) {

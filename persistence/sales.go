@@ -3,7 +3,9 @@ package persistence
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"encoding/hex"
+	"errors"
 	"fmt"
 
 	"github.com/uptrace/bun"
@@ -48,14 +50,27 @@ func (r *sales) insertBlankSale(ctx context.Context, tx bun.Tx, saleID string) e
 }
 
 func (t *transaction) edit(wanted *domain.Sale) error {
-	hasOrders, err := selectOrders(t.tx).Where("sale_id = ?", t.row.ID).Order("id").Limit(1).Exists(t.ctx)
+	ordered, err := t.findOrdered(t.terms.RemovedBy(wanted))
 	if err != nil {
 		return fmt.Errorf("look for orders: %w", err)
 	}
 	if err := t.loadStock(); err != nil {
 		return err
 	}
-	return t.ledger.Edit(wanted, hasOrders)
+	return t.ledger.Edit(wanted, ordered)
+}
+
+func (t *transaction) findOrdered(removed []string) (ordered domain.Ordered, err error) {
+	inSale := func() *bun.SelectQuery { return selectOrders(t.tx).Where("sale_id = ?", t.row.ID).Limit(1) }
+	if ordered.Anything, err = inSale().Order("id").Exists(t.ctx); err != nil || !ordered.Anything || len(removed) == 0 {
+		return ordered, err
+	}
+	// No index has the variant, so this may read all the sale's orders. An index would slow every purchase.
+	err = inSale().Column("variant_id").Where("variant_id IN (?)", bun.List(removed)).Scan(t.ctx, &ordered.Removed)
+	if t.progress(); errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return ordered, err
 }
 
 // SetPaused pauses or resumes a sale, and returns once that is in force. Resuming thaws a frozen sale.

@@ -195,7 +195,7 @@ func (t *transaction) loadBuyers(users []string) (ledger.Buyers, error) {
 	var stored []*ledger.Order
 	if len(users) > 0 {
 		slices.Sort(users)
-		query := t.db.ordersOfUsers(t.tx, "user_id, key, status, quantity, restocked", t.row.ID, slices.Compact(users))
+		query := t.db.ordersOfUsers(t.tx, "user_id, key, status, quantity, restocked, uncounted", t.row.ID, slices.Compact(users))
 		if err := query.Scan(t.ctx, &stored); err != nil {
 			return ledger.Buyers{}, fmt.Errorf("read the buyers' orders: %w", err)
 		}

@@ -77,7 +77,7 @@ func termsOf(sale *domain.Sale) string {
 	var variants []string
 	for _, variant := range sale.Stocks() {
 		variants = append(variants, variantWord(variant.ID))
-		number("stock:"+variantWord(variant.ID), variant.Stock)
+		number("stock:"+variantWord(variant.ID), variant.Offered())
 	}
 	return b.String() + "variants=" + strings.Join(variants, " ")
 }

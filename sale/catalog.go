@@ -32,8 +32,8 @@ type catalog struct {
 
 	mu    sync.RWMutex
 	sales map[string]*domain.Sale
-	// sorted is nil after a change.
-	sorted []*domain.Sale
+	// sorted is nil after a change, and byStart is good only while sorted is not.
+	sorted, byStart []*domain.Sale
 }
 
 func newCatalog(server *server) *catalog {
@@ -68,12 +68,28 @@ func (c *catalog) remove(id string) {
 func (c *catalog) Sales() []*domain.Sale {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.sort()
+	return slices.Clone(c.sorted)
+}
+
+// SalesByStart lists the known sales by starts_at, and then oldest first.
+func (c *catalog) SalesByStart() []*domain.Sale {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sort(); c.byStart == nil {
+		c.byStart = slices.SortedStableFunc(slices.Values(c.sorted), func(a, b *domain.Sale) int { return cmp.Compare(a.StartsAt, b.StartsAt) })
+	}
+	return slices.Clone(c.byStart)
+}
+
+// sort needs the lock.
+func (c *catalog) sort() {
 	if c.sorted == nil {
+		c.byStart = nil
 		c.sorted = slices.SortedFunc(maps.Values(c.sales), func(a, b *domain.Sale) int {
 			return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID))
 		})
 	}
-	return slices.Clone(c.sorted)
 }
 
 // Sale finds a sale. It asks Redis only for one that this node has not heard of.

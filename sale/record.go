@@ -40,7 +40,7 @@ var classByCounts = func() map[domain.Counts]byte {
 
 func classOf(order *domain.Order) byte {
 	oneUnit := *order
-	oneUnit.Quantity = 1
+	oneUnit.Quantity, oneUnit.Uncounted = 1, false
 	return classByCounts[oneUnit.Counts()]
 }
 
@@ -53,6 +53,14 @@ func classesInLua() string {
 			class, c.Held, c.Unpaid, c.Waiting, c.Units(), c.Orders, classes[class].Version == 1)
 	}
 	return "local classes = { " + table.String() + "}\n"
+}
+
+// uncounted stands in the place of an order that does not count against max_orders_per_user. Release 1 takes it for
+// none, and shares the users' summaries, so those go on counting such orders.
+const uncounted = none + "uncounted"
+
+func uncountedInLua() string {
+	return fmt.Sprintf("local uncounted_place, extra_uncounted = %q, %d\n", uncounted, domain.ExtraUncountedOrders)
 }
 
 // none stands for an empty word: a plain sale's variant, or no place in line. No id starts with a dash.
@@ -82,7 +90,9 @@ func appendWords(b []byte, words ...string) []byte {
 
 // appendRecordHead writes all of a stored order's record but its JSON.
 func appendRecordHead(b []byte, order *domain.Order, place string) []byte {
-	if order.Status != domain.Waiting {
+	if order.Uncounted {
+		place = uncounted
+	} else if order.Status != domain.Waiting {
 		place = none
 	}
 	b = append(strconv.AppendInt(append(b, classOf(order), ' '), order.Quantity, 10), ' ')

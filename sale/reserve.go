@@ -1,6 +1,7 @@
 package sale
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strconv"
@@ -32,13 +33,15 @@ const (
 
 // refusals maps the script's words to what a buyer is told.
 var refusals = map[string]*domain.Error{
-	"ended":         ledger.ErrEnded,
-	"paused":        ledger.ErrPaused,
-	"not_started":   ledger.ErrNotStarted,
-	"limit_reached": ledger.ErrLimitReached,
-	"sold_out":      ledger.ErrSoldOut,
-	"serving":       {Code: domain.Unavailable, Message: "the line is being served; repeat the request", RetryAfterMS: 100},
-	"backlog":       domain.TryAgain("too many orders are waiting to be stored; repeat the request", nil),
+	"ended":           ledger.ErrEnded,
+	"paused":          ledger.ErrPaused,
+	"not_started":     ledger.ErrNotStarted,
+	"too_many_units":  ledger.ErrTooManyUnits,
+	"too_many_orders": ledger.ErrTooManyOrders,
+	"second_entry":    ledger.ErrSecondEntry,
+	"sold_out":        ledger.ErrSoldOut,
+	"serving":         {Code: domain.Unavailable, Message: "the line is being served; repeat the request", RetryAfterMS: 100},
+	"backlog":         domain.TryAgain("too many orders are waiting to be stored; repeat the request", nil),
 }
 
 // reserver has Redis decide purchases, in batches.
@@ -186,12 +189,26 @@ func (r *reserver) runScript(ctx context.Context, terms *domain.Sale, purchases 
 		requests = appendRequest(requests, &purchases[i], offers[i], terms.Currency)
 	}
 	deadline, _ := ctx.Deadline()
-	args := r.server.args(terms.ID, len(purchases), terms.Version, int64(r.clock.at(deadline)), newNonce(), maxBacklog, requests)
+	args := r.server.args(terms.ID, len(purchases), terms.Version, int64(r.clock.at(deadline)), newNonce(), maxBacklog, requests,
+		int64(terms.FirstOpening()), earlyBuyers(terms, purchases))
 	for i := range purchases {
 		args = append(args, &purchases[i].Buyer.UserID)
 	}
 	reply, err := r.server.run(ctx, reserveScript, terms.ID, args)
 	return offers, reply, err
+}
+
+// earlyBuyers tells the script which purchases have early access. Its clock decides whether that has begun.
+func earlyBuyers(terms *domain.Sale, purchases []domain.Purchase) (marks []byte) {
+	for i := range purchases {
+		if terms.LetsInEarly(purchases[i].Buyer.Claims) {
+			if marks == nil {
+				marks = bytes.Repeat([]byte{'0'}, len(purchases))
+			}
+			marks[i] = '1'
+		}
+	}
+	return marks
 }
 
 // readAnswer joins what the script says of a purchase with what the terms have against it.

@@ -75,7 +75,7 @@ func (l *lab) entries() int {
 func TestABatchPastItsDeadlineBuysNothing(t *testing.T) {
 	l := startLab(t)
 	request := appendRequest(nil, &domain.Purchase{Key: "k", Quantity: 1}, offer{orderID: "ID"}, "CNY")
-	reply, err := l.server.run(t.Context(), reserveScript, "s", l.server.args("s", 0, 1, int64(l.Now().Add(-time.Second)), "n", maxBacklog, request, "frozen"))
+	reply, err := l.server.run(t.Context(), reserveScript, "s", l.server.args("s", 0, 1, int64(l.Now().Add(-time.Second)), "n", maxBacklog, request, 0, "", "frozen"))
 	if err != nil || reply[0] != "late" || l.entries() != 0 {
 		t.Fatalf("got %v, %v", reply, err)
 	}

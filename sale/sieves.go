@@ -24,12 +24,16 @@ func (s purchaseSieve) Sift(ctx context.Context, saleID string, pass func(func(*
 		if terms == nil || terms.Version != v.snapshot.State.SaleVersion {
 			return
 		}
+		openEarly := v.snapshot.State.Phase == domain.PhaseUpcoming && v.snapshot.State.Now >= terms.FirstOpening()
 		pass(func(p *domain.Purchase) (decision, bool) {
 			if v.has(p.Buyer.UserID) {
 				return decision{}, false
 			}
 			_, refusal := ledger.Quote(terms, p)
-			if refusal = domain.FirstRefusal(refusal, v.closed); refusal == nil && v.soldOut[p.VariantID] && (!p.Wait || !terms.HasLine()) {
+			if !openEarly || !terms.LetsInEarly(p.Buyer.Claims) {
+				refusal = domain.FirstRefusal(refusal, v.closed)
+			}
+			if refusal == nil && v.soldOut[p.VariantID] && (!p.Wait || !terms.HasLine()) {
 				refusal = ledger.ErrSoldOut
 			}
 			return decision{refusal: refusal}, refusal != nil

@@ -70,24 +70,55 @@ func (l *lab) giveBack(user string) {
 	l.apply(domain.Change{Order: &domain.Order{ID: user, UserID: user, Key: "k", Quantity: 1, Status: domain.Cancelled, Version: 3, CreatedAt: 1}}, false)
 }
 
+func earlyFrom(in time.Duration) func(*domain.Sale) {
+	return func(s *domain.Sale) {
+		s.StartsAt, s.EarlyAccess = domain.Now().Add(30*time.Minute), &domain.EarlyAccess{Claim: "member", StartsAt: domain.Now().Add(in)}
+	}
+}
+
+func asMember(p *domain.Purchase) { p.Buyer.Claims = `{"member":true}` }
+
+func TestMembersGetThroughACrowdThatIsBeingRefused(t *testing.T) {
+	l := startLab(t)
+	l.edit(func(s *domain.Sale) { earlyFrom(-time.Minute)(s); s.Stock = new(int64(30)) })
+	l.wantSifted(domain.NotStarted, nil)
+	count := 0
+	l.want(l.crowd(5000, func(p *domain.Purchase) {
+		if count++; count%100 == 0 {
+			asMember(p)
+		}
+	}), "map[not_started:4950 reserved:30 sold_out:20]")
+}
+
 func TestStrangersAreRefusedOnTheNodeAsRedisWouldRefuseThem(t *testing.T) {
 	variants := func(s *domain.Sale) {
 		s.Stock, s.Variants = nil, []domain.Variant{{ID: "gone"}, {ID: "left", Stock: 1}}
 	}
+	oneVariant := func(v domain.Variant) func(*domain.Sale) {
+		v.ID, v.Stock = "it", 1
+		return func(s *domain.Sale) { s.Stock, s.Waitlist, s.Variants = nil, true, []domain.Variant{v} }
+	}
+	waitForIt := func(p *domain.Purchase) { p.VariantID, p.Wait = "it", true }
 	for name, c := range map[string]struct {
 		terms    func(*domain.Sale)
 		purchase func(*domain.Purchase)
 		want     domain.Code
 	}{
-		"sold out":            {func(s *domain.Sale) { s.Stock = new(int64) }, nil, domain.SoldOut},
-		"not started":         {func(s *domain.Sale) { s.StartsAt = domain.Now().Add(time.Minute) }, nil, domain.NotStarted},
-		"paused":              {func(s *domain.Sale) { s.Paused = true }, nil, domain.Paused},
-		"ended":               {func(s *domain.Sale) { s.EndedAt = 2 }, nil, domain.Ended},
-		"no claim, and pause": {func(s *domain.Sale) { s.RequiresClaim, s.Paused = "vip", true }, nil, domain.NotEligible},
-		"too many, and gone":  {func(s *domain.Sale) { s.Stock = new(int64) }, func(p *domain.Purchase) { p.Quantity = 2 }, domain.LimitReached},
-		"one variant":         {variants, func(p *domain.Purchase) { p.VariantID = "gone" }, domain.SoldOut},
-		"not asking to wait":  {func(s *domain.Sale) { s.Stock, s.Waitlist = new(int64), true }, nil, domain.SoldOut},
-		"no line to wait in":  {func(s *domain.Sale) { s.Stock = new(int64) }, func(p *domain.Purchase) { p.Wait = true }, domain.SoldOut},
+		"sold out":               {func(s *domain.Sale) { s.Stock = new(int64) }, nil, domain.SoldOut},
+		"not started":            {func(s *domain.Sale) { s.StartsAt = domain.Now().Add(time.Minute) }, nil, domain.NotStarted},
+		"paused":                 {func(s *domain.Sale) { s.Paused = true }, nil, domain.Paused},
+		"ended":                  {func(s *domain.Sale) { s.EndedAt = 2 }, nil, domain.Ended},
+		"no claim, and pause":    {func(s *domain.Sale) { s.RequiresClaim, s.Paused = "vip", true }, nil, domain.NotEligible},
+		"too many, and gone":     {func(s *domain.Sale) { s.Stock = new(int64) }, func(p *domain.Purchase) { p.Quantity = 2 }, domain.LimitReached},
+		"one variant":            {variants, func(p *domain.Purchase) { p.VariantID = "gone" }, domain.SoldOut},
+		"not asking to wait":     {func(s *domain.Sale) { s.Stock, s.Waitlist = new(int64), true }, nil, domain.SoldOut},
+		"early, and no member":   {earlyFrom(-time.Minute), nil, domain.NotStarted},
+		"a member too early":     {earlyFrom(time.Minute), asMember, domain.NotStarted},
+		"a member in a pause":    {func(s *domain.Sale) { earlyFrom(-time.Minute)(s); s.Paused = true }, asMember, domain.Paused},
+		"a member, and gone":     {func(s *domain.Sale) { earlyFrom(-time.Minute)(s); s.Stock = new(int64) }, asMember, domain.SoldOut},
+		"held back":              {oneVariant(domain.Variant{RequiresClaim: "guest"}), waitForIt, domain.NotEligible},
+		"withdrawn, with a line": {oneVariant(domain.Variant{Withdrawn: true}), waitForIt, domain.SoldOut},
+		"no line to wait in":     {func(s *domain.Sale) { s.Stock = new(int64) }, func(p *domain.Purchase) { p.Wait = true }, domain.SoldOut},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := startLab(t)

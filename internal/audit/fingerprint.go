@@ -23,7 +23,10 @@ func keyOf(order *domain.Order) fingerprint {
 
 // digestOf differs between two copies of an order that differ in anything.
 func digestOf(order *domain.Order) uint32 {
-	encoded, _ := json.Marshal(order) // An order has nothing that could fail to encode.
+	// A node of release 1 drops this mark from the copies that it writes. The replay checks it instead.
+	unmarked := *order
+	unmarked.Uncounted = false
+	encoded, _ := json.Marshal(&unmarked) // An order has nothing that could fail to encode.
 	return uint32(maphash.Bytes(seed, encoded))
 }
 
@@ -44,6 +47,6 @@ type toldCopy struct {
 	digest uint32
 	held   int32
 	// relayed is its version at the event that Redis had reached.
-	relayed          uint32
-	waiting, expired bool
+	relayed                     uint32
+	waiting, expired, uncounted bool
 }

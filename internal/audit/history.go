@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/ledger"
 )
 
 // history is the sale as its events tell it.
@@ -12,15 +13,22 @@ type history struct {
 	sale          *domain.Sale
 	orders        map[fingerprint]toldCopy
 	heldByVariant map[string]int64
-	heldByUser    map[fingerprint]int64
+	users         map[fingerprint]userTotals
 	waiting       int64
 	highestLimit  int64
-	lineHeld      bool
+	// firstOpening is the earliest that any version of the sale has had.
+	firstOpening domain.Time
+	lineHeld     bool
+}
+
+type userTotals struct {
+	held              int64
+	orders, uncounted int32
 }
 
 func (a *audit) replayHistory(ctx context.Context) error {
 	h := &a.history
-	*h = history{orders: map[fingerprint]toldCopy{}, heldByVariant: map[string]int64{}, heldByUser: map[fingerprint]int64{}}
+	*h = history{orders: map[fingerprint]toldCopy{}, heldByVariant: map[string]int64{}, users: map[fingerprint]userTotals{}, firstOpening: ledger.Never}
 	err := a.books.EachRun(ctx, func(run *domain.Changes) {
 		if run.First != h.last+1 {
 			a.violate(noLostOrder, "events %d to %d are missing or damaged", h.last+1, run.First-1)
@@ -29,6 +37,7 @@ func (a *audit) replayHistory(ctx context.Context) error {
 			h.last, h.lineHeld = run.First+int64(i), change.LineHeld
 			if change.Sale != nil {
 				h.sale, h.highestLimit = change.Sale, max(h.highestLimit, change.Sale.PerUserLimit)
+				h.firstOpening = min(h.firstOpening, change.Sale.FirstOpening())
 			} else if change.Order != nil && h.sale != nil {
 				a.replayOrder(change.Order)
 				a.checkTiming(change)
@@ -51,13 +60,25 @@ func (a *audit) replayHistory(ctx context.Context) error {
 // replayOrder holds each confirmation against the stock and the limit that were in force at that moment.
 func (a *audit) replayOrder(order *domain.Order) {
 	h, id, user := &a.history, fingerprintOf(order.ID), fingerprintOf(order.UserID)
-	before := h.orders[id]
+	before, known := h.orders[id]
+	totals := h.users[user]
+	if !known && order.Status != domain.Rejected {
+		a.checkAdmission(order, totals)
+		totals.orders++
+	}
 	now := toldCopy{digest: digestOf(order), held: int32(order.HeldUnits()), relayed: before.relayed, waiting: order.Status == domain.Waiting}
 	if a.mirror != nil && h.last <= a.mirror.Applied {
 		now.relayed = uint32(order.Version)
 	}
 	if now.expired = order.Status == domain.Expired; before.expired && !now.expired && !h.sale.AcceptLatePayment {
 		a.violate(noKeptMoney, "order %s became %s after it had expired, in a sale that took no late payment", order.ID, order.Status)
+	}
+	neverHeld := before.waiting && (order.Status == domain.Cancelled || order.Status == domain.Missed)
+	if now.uncounted = before.uncounted || neverHeld || order.Reason == domain.ReasonByShop; now.uncounted && !before.uncounted {
+		totals.uncounted++
+	}
+	if order.Uncounted && !now.uncounted {
+		a.violate(noOversell, "order %s does not count against its user's limit, though it held units and the shop did not cancel it", order.ID)
 	}
 	h.orders[id] = now
 	if before.waiting {
@@ -68,15 +89,30 @@ func (a *audit) replayOrder(order *domain.Order) {
 	}
 	taken := int64(now.held - before.held)
 	h.heldByVariant[order.VariantID] += taken
-	h.heldByUser[user] += taken
+	totals.held += taken
+	h.users[user] = totals
 	if taken <= 0 {
 		return
 	}
-	if variant, _ := h.sale.Variant(order.VariantID); h.heldByVariant[order.VariantID] > variant.Stock {
+	if variant, _ := h.sale.Variant(order.VariantID); variant.Withdrawn {
+		a.violate(noOversell, "order %s took units of variant %s while that was withdrawn", order.ID, variant.ID)
+	} else if h.heldByVariant[order.VariantID] > variant.Stock {
 		a.violate(noOversell, "order %s was confirmed as unit %d of %d", order.ID, h.heldByVariant[order.VariantID], variant.Stock)
 	}
-	if h.heldByUser[user] > h.sale.PerUserLimit {
-		a.violate(noOversell, "order %s gave user %q %d units, with a limit of %d", order.ID, order.UserID, h.heldByUser[user], h.sale.PerUserLimit)
+	if totals.held > h.sale.PerUserLimit {
+		a.violate(noOversell, "order %s gave user %q %d units, with a limit of %d", order.ID, order.UserID, totals.held, h.sale.PerUserLimit)
+	}
+}
+
+// checkAdmission holds a new order against the opening, and against the orders that its user had made.
+func (a *audit) checkAdmission(order *domain.Order, user userTotals) {
+	h := &a.history
+	if order.CreatedAt < h.firstOpening {
+		a.violate(noOversell, "order %s was made at %s, and the sale never opened before %s", order.ID, order.CreatedAt, h.firstOpening)
+	}
+	if (domain.Counts{Orders: int64(user.orders), Uncounted: int64(user.uncounted)}).OutOfOrders(h.sale) {
+		a.violate(noOversell, "order %s was taken from user %q after %d orders, %d of them uncounted, with a limit of %d",
+			order.ID, order.UserID, user.orders, user.uncounted, h.sale.MaxOrders())
 	}
 }
 

@@ -15,15 +15,16 @@ type totals struct {
 func (a *audit) checkOrders(ctx context.Context) error {
 	t := totals{map[string]int64{}, map[string]int64{}}
 	// The rows are counted afresh, in the room that the replay has finished with.
-	heldByUser, limit := a.history.heldByUser, max(a.history.highestLimit, a.books.Sale.PerUserLimit)
-	clear(heldByUser)
+	users, limit := a.history.users, max(a.history.highestLimit, a.books.Sale.PerUserLimit)
+	clear(users)
 	err := a.books.EachOrder(ctx, func(order *domain.Order, expiresAt domain.Time) {
 		a.Counts["order_count"]++
 		a.Counts[string(order.Status)+"_count"]++
 		t.heldByVariant[order.VariantID] += order.HeldUnits()
 		if user := fingerprintOf(order.UserID); order.HeldUnits() > 0 {
-			if heldByUser[user] += order.HeldUnits(); heldByUser[user] > limit {
-				a.violate(noOversell, "user %q holds %d units, and the limit was never above %d", order.UserID, heldByUser[user], limit)
+			held := users[user].held + order.HeldUnits()
+			if users[user] = (userTotals{held: held}); held > limit {
+				a.violate(noOversell, "user %q holds %d units, and the limit was never above %d", order.UserID, held, limit)
 			}
 		}
 		if smallest, waits := t.smallestWaiter[order.VariantID]; order.Status == domain.Waiting && (!waits || order.Quantity < smallest) {
@@ -115,8 +116,8 @@ func (a *audit) checkMoney(order *domain.Order) {
 func (a *audit) checkStock(t totals) {
 	books, sale := a.books, a.books.Sale
 	// At the opening a worker has yet to serve the line.
-	serving := !sale.AwaitsDraw() && !sale.EndedBy(books.Now) && books.ClosedAt == 0 && sale.FrozenAt == 0 && books.Now >= sale.StartsAt &&
-		(!a.history.lineHeld || books.Now.Sub(sale.StartsAt) > patience)
+	serving := !sale.AwaitsDraw() && !sale.EndedBy(books.Now) && books.ClosedAt == 0 && sale.FrozenAt == 0 && books.Now >= sale.FirstOpening() &&
+		(!a.history.lineHeld || books.Now.Sub(sale.FirstOpening()) > patience)
 	for _, variant := range sale.Stocks() {
 		held := t.heldByVariant[variant.ID]
 		delete(t.heldByVariant, variant.ID)
@@ -129,7 +130,9 @@ func (a *audit) checkStock(t totals) {
 			a.violate(noOversell, "the stock row%s says %d, and the sale %d", ofVariant(variant.ID), books.Stock[variant.ID], variant.Stock)
 		}
 		a.checkHeld("the database", variant.ID, books.HeldCounters[variant.ID], held)
-		if smallest, waits := t.smallestWaiter[variant.ID]; waits && serving && smallest <= variant.Stock-held {
+		if smallest, waits := t.smallestWaiter[variant.ID]; waits && variant.Withdrawn {
+			a.violate(noLostOrder, "an order still waits for variant %s, which is withdrawn", variant.ID)
+		} else if waits && serving && smallest <= variant.Stock-held {
 			a.violate(noStrandedStock, "%d units%s are free while an order for %d waits", variant.Stock-held, ofVariant(variant.ID), smallest)
 		}
 	}

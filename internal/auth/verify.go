@@ -17,7 +17,6 @@ import (
 
 const (
 	maxTokenBytes = 16 << 10
-	maxClaims     = 64
 	// A fresh token must work although its issuer's clock is a little ahead. Expiry gets no such grace.
 	notBeforeLeeway = 30 * time.Second
 	// The end of the year 9999, in seconds. Later expiries are cut to it, so that arithmetic on them cannot overflow.
@@ -88,10 +87,12 @@ func (v *Verifier) Verify(ctx context.Context, token string) (domain.Buyer, erro
 		return domain.Buyer{}, err
 	}
 	var claims jwt.MapClaims
-	if _, encoded, _ := strings.Cut(signed.Raw, "."); v.decode(encoded, &claims) != nil {
+	_, encoded, _ := strings.Cut(signed.Raw, ".")
+	payload, err := v.parser.DecodeSegment(encoded)
+	if err != nil || json.Unmarshal(payload, &claims) != nil {
 		return domain.Buyer{}, errMalformed
 	}
-	return v.buyerOf(claims)
+	return v.buyerOf(claims, payload)
 }
 
 // split reads the algorithm, the key's id and the signature. Raw is the part that is signed.
@@ -165,7 +166,7 @@ func usesPublicKey(method jwt.SigningMethod) bool {
 	return false
 }
 
-func (v *Verifier) buyerOf(claims jwt.MapClaims) (domain.Buyer, error) {
+func (v *Verifier) buyerOf(claims jwt.MapClaims, payload []byte) (domain.Buyer, error) {
 	expiry, hasExpiry := claims["exp"].(float64)
 	expiresAt := domain.Time(min(max(expiry, 0), latestExpiry) * 1000)
 	notBefore, hasNotBefore := claims["nbf"].(float64)
@@ -190,7 +191,7 @@ func (v *Verifier) buyerOf(claims jwt.MapClaims) (domain.Buyer, error) {
 		err = unauthorized("the token needs a user id (sub), as a string")
 	default:
 		if err = domain.CheckUserID("the token's user id (sub)", userID); err == nil {
-			return domain.Buyer{UserID: userID, Claims: trueClaims(claims), ExpiresAt: expiresAt}, nil
+			return domain.Buyer{UserID: userID, Claims: domain.Claims(payload), ExpiresAt: expiresAt}, nil
 		}
 		err = unauthorized(err.Error())
 	}
@@ -202,39 +203,7 @@ func hasAudience(claims jwt.MapClaims, audience string) bool {
 	return slices.Contains(audiences, audience)
 }
 
-// trueClaims is sorted, so that a token with too many keeps the same ones on every node.
-func trueClaims(claims jwt.MapClaims) (names []string) {
-	for name, value := range claims {
-		if !isRegistered(name) && isTrue(value) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	if len(names) > maxClaims {
-		return slices.Clone(names[:maxClaims])
-	}
-	return names
-}
-
-func isRegistered(name string) bool {
-	switch name {
-	case "iss", "sub", "aud", "exp", "nbf", "iat", "jti":
-		return true
-	}
-	return false
-}
-
-func isTrue(value any) bool {
-	switch value := value.(type) {
-	case bool:
-		return value
-	case float64:
-		return value != 0
-	case string:
-		return value != "" && value != "0" && !strings.EqualFold(value, "false")
-	}
-	return false
-}
+func isRegistered(name string) bool { return domain.IsRegisteredClaim(name) }
 
 func unauthorized(message string) error {
 	return &domain.Error{Code: domain.Unauthorized, Message: message}

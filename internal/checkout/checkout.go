@@ -109,7 +109,7 @@ func (c *Checkout) cancel(ctx context.Context, ref persistence.OrderRef) (*domai
 		}
 	}
 	if ref.UserID == "" {
-		return c.store.Cancel(ctx, ref, "by_shop")
+		return c.store.Cancel(ctx, ref, domain.ReasonByShop)
 	}
 	return c.store.Cancel(ctx, ref, "by_buyer")
 }

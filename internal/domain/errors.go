@@ -62,6 +62,8 @@ type Error struct {
 	Message      string `json:"message"`
 	RetryAfterMS int64  `json:"retry_after_ms,omitempty"`
 	Remaining    int64  `json:"remaining,omitempty"`
+	// Reason says which limit a purchase has reached: "units" or "orders".
+	Reason string `json:"reason,omitempty"`
 
 	cause error
 }

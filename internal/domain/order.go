@@ -27,6 +27,8 @@ type Order struct {
 	Shipping  *Shipping `json:"shipping,omitempty"`
 	Payments  []Payment `json:"payments,omitempty"`
 	Restocked bool      `json:"restocked,omitempty"`
+	// Uncounted marks an order that is over and does not count against max_orders_per_user.
+	Uncounted bool `json:"uncounted,omitempty"`
 	// Ahead counts the orders before this one in its variant's line. It is read on demand and is no part of a version.
 	Ahead *int64 `json:"ahead,omitempty"`
 }
@@ -110,9 +112,8 @@ const MaxQuantity = 1_000_000
 
 // Buyer is who a token says is asking.
 type Buyer struct {
-	UserID string
-	// Claims names the token's claims that are set to a true value, for sales that require one.
-	Claims    []string
+	UserID    string
+	Claims    Claims
 	ExpiresAt Time
 }
 
@@ -125,5 +126,7 @@ type Purchase struct {
 	Quantity  int64
 	// MaxAmount is the highest total that the buyer accepts.
 	MaxAmount int64
-	Wait      bool
+	// Currency is the one that the buyer was shown, or empty.
+	Currency string
+	Wait     bool
 }

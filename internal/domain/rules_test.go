@@ -32,15 +32,14 @@ func TestVariantOverridesPriceAndMetadata(t *testing.T) {
 		id, metadata string
 		price        int64
 	}{{"b", `{"seller":"S","sku":"B"}`, 0}, {"a", `{"seller":"S","sku":"A"}`, 9900}} {
-		price, err := sale.UnitPrice(want.id)
-		if metadata := toJSON(t, sale.MetadataOf(want.id)); err != nil || price != want.price || metadata != want.metadata {
-			t.Errorf("%s: got %d, %s, %v", want.id, price, metadata, err)
+		variant, known := sale.Variant(want.id)
+		price := sale.UnitPrice(&variant)
+		if metadata := toJSON(t, sale.MetadataOf(want.id)); !known || price != want.price || metadata != want.metadata {
+			t.Errorf("%s: got %d, %s, %v", want.id, price, metadata, known)
 		}
 	}
-	_, err := sale.UnitPrice("")
-	wantRefusal(t, err, BadRequest, "variant_id is required")
-	_, err = mustSale(t, nil).UnitPrice("a")
-	wantRefusal(t, err, BadRequest, `variant_id "a" is not a variant`)
+	wantRefusal(t, sale.UnknownVariant(""), BadRequest, "variant_id is required")
+	wantRefusal(t, mustSale(t, nil).UnknownVariant("a"), BadRequest, `variant_id "a" is not a variant`)
 }
 
 func TestBuyersNeverSeeMetadata(t *testing.T) {

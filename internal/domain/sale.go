@@ -11,30 +11,34 @@ type Metadata map[string]json.RawMessage
 
 // Sale is a sale as the admin API shows it. A stored Sale is shared between goroutines: change only a copy.
 type Sale struct {
-	ID               string    `json:"id"`
-	Title            string    `json:"title"`
-	Description      string    `json:"description,omitempty"`
-	ImageURL         string    `json:"image_url,omitempty"`
-	Price            int64     `json:"price"`
-	ListPrice        int64     `json:"list_price,omitempty"`
-	Currency         string    `json:"currency"`
-	Stock            *int64    `json:"stock,omitempty"`
-	Variants         []Variant `json:"variants,omitempty"`
-	PerUserLimit     int64     `json:"per_user_limit"`
-	MaxOrdersPerUser int64     `json:"max_orders_per_user,omitempty"`
-	StartsAt         Time      `json:"starts_at"`
-	EndsAt           Time      `json:"ends_at"`
-	DrawAt           Time      `json:"draw_at,omitempty"`
-	Waitlist         bool      `json:"waitlist,omitempty"`
-	RequiresClaim    string    `json:"requires_claim,omitempty"`
-	PayWithinMS      int64     `json:"pay_within_ms"`
-	PaymentProvider  string    `json:"payment_provider"`
-	PayURL           string    `json:"pay_url,omitempty"`
+	ID               string       `json:"id"`
+	Title            string       `json:"title"`
+	Description      string       `json:"description,omitempty"`
+	ImageURL         string       `json:"image_url,omitempty"`
+	Price            int64        `json:"price"`
+	ListPrice        int64        `json:"list_price,omitempty"`
+	Currency         string       `json:"currency"`
+	Stock            *int64       `json:"stock,omitempty"`
+	Variants         []Variant    `json:"variants,omitempty"`
+	PerUserLimit     int64        `json:"per_user_limit"`
+	MaxOrdersPerUser int64        `json:"max_orders_per_user,omitempty"`
+	StartsAt         Time         `json:"starts_at"`
+	EndsAt           Time         `json:"ends_at"`
+	EarlyAccess      *EarlyAccess `json:"early_access,omitempty"`
+	DrawAt           Time         `json:"draw_at,omitempty"`
+	Waitlist         bool         `json:"waitlist,omitempty"`
+	RequiresClaim    string       `json:"requires_claim,omitempty"`
+	PayWithinMS      int64        `json:"pay_within_ms"`
+	PaymentProvider  string       `json:"payment_provider"`
+	PayURL           string       `json:"pay_url,omitempty"`
 	// AcceptLatePayment lets money for an expired order buy its units, if they are free.
 	AcceptLatePayment bool `json:"accept_late_payment,omitempty"`
 	// Rehearsal keeps the sale off the public list and out of the webhooks.
-	Rehearsal bool     `json:"rehearsal,omitempty"`
-	Metadata  Metadata `json:"metadata,omitempty"`
+	Rehearsal bool `json:"rehearsal,omitempty"`
+	// Unlisted only keeps it off the public list.
+	Unlisted bool     `json:"unlisted,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	Metadata Metadata `json:"metadata,omitempty"`
 
 	Version      int64  `json:"version,omitempty"`
 	CreatedAt    Time   `json:"created_at,omitempty"`
@@ -48,19 +52,51 @@ type Sale struct {
 
 // Variant is a size or colour with a stock of its own.
 type Variant struct {
-	ID       string   `json:"id"`
-	Title    string   `json:"title,omitempty"`
-	Stock    int64    `json:"stock"`
-	Price    *int64   `json:"price,omitempty"`
-	Metadata Metadata `json:"metadata,omitempty"`
+	ID    string `json:"id"`
+	Title string `json:"title,omitempty"`
+	Stock int64  `json:"stock"`
+	Price *int64 `json:"price,omitempty"`
+	// RequiresClaim holds the stock back for the tokens that have the claim.
+	RequiresClaim string `json:"requires_claim,omitempty"`
+	// Withdrawn stops the variant from selling, also the units that return.
+	Withdrawn bool     `json:"withdrawn,omitempty"`
+	Metadata  Metadata `json:"metadata,omitempty"`
+}
+
+// Offered is the stock that can be sold, including what orders hold.
+func (v *Variant) Offered() int64 {
+	if v.Withdrawn {
+		return 0
+	}
+	return v.Stock
+}
+
+// EarlyAccess lets the tokens that have a claim buy before the sale starts.
+type EarlyAccess struct {
+	Claim    string `json:"claim"`
+	StartsAt Time   `json:"starts_at"`
 }
 
 // Format is that of the oldest release that knows all the rules which the sale uses now.
 func (s *Sale) Format() int64 {
-	if s.FrozenAt != 0 || s.AcceptLatePayment {
+	if s.FrozenAt != 0 || s.AcceptLatePayment || s.EarlyAccess != nil || s.Unlisted || len(s.Tags) > 0 || readsIntoToken(s.RequiresClaim) ||
+		slices.ContainsFunc(s.Variants, func(v Variant) bool { return v.Withdrawn || v.RequiresClaim != "" }) {
 		return 2
 	}
 	return 1
+}
+
+// FirstOpening is when the first buyers may buy, and so when the line begins to be served.
+func (s *Sale) FirstOpening() Time {
+	if s.EarlyAccess != nil {
+		return s.EarlyAccess.StartsAt
+	}
+	return s.StartsAt
+}
+
+// LetsInEarly reports whether the token may buy from FirstOpening, before the sale starts for everyone.
+func (s *Sale) LetsInEarly(token Claims) bool {
+	return s.EarlyAccess != nil && token.Has(s.EarlyAccess.Claim)
 }
 
 // HasPaymentStep reports whether an order of that amount must be paid. The shop's own checkout may charge postage.
@@ -81,29 +117,35 @@ func (s *Sale) Variant(id string) (Variant, bool) {
 	if s.Stock != nil {
 		return Variant{Stock: *s.Stock}, id == ""
 	}
-	for _, variant := range s.Variants {
-		if variant.ID == id {
-			return variant, true
+	for i := range s.Variants {
+		if s.Variants[i].ID == id {
+			return s.Variants[i], true
 		}
 	}
 	return Variant{}, false
 }
 
-// UnitPrice is the price of one unit of the variant, or a bad_request if the sale has no such variant.
-func (s *Sale) UnitPrice(variantID string) (int64, error) {
-	variant, ok := s.Variant(variantID)
-	switch {
-	case !ok && variantID == "":
-		return 0, Invalid("variant_id is required: sale %s has variants", s.ID)
-	case !ok:
-		return 0, Invalid("variant_id %q is not a variant of sale %s", variantID, s.ID)
-	case variant.Price != nil:
-		return *variant.Price, nil
+// UnknownVariant is the refusal for an id that Variant does not find.
+func (s *Sale) UnknownVariant(id string) *Error {
+	if id == "" {
+		return Invalid("variant_id is required: sale %s has variants", s.ID)
 	}
-	return s.Price, nil
+	return Invalid("variant_id %q is not a variant of sale %s", id, s.ID)
 }
 
-// MaxOrders is how many orders, rejected ones aside, a user may make.
+// UnitPrice is the price of one unit of the variant.
+func (s *Sale) UnitPrice(variant *Variant) int64 {
+	if variant.Price != nil {
+		return *variant.Price
+	}
+	return s.Price
+}
+
+// ExtraUncountedOrders is how many more uncounted orders than MaxOrders a user may have. It bounds what is stored for
+// someone who joins and leaves a line without end.
+const ExtraUncountedOrders = 100
+
+// MaxOrders is how many orders a user may make, rejected and uncounted ones aside.
 func (s *Sale) MaxOrders() int64 {
 	if s.MaxOrdersPerUser > 0 {
 		return s.MaxOrdersPerUser

@@ -16,6 +16,8 @@ const (
 	MaxSaleBytes     = 256 << 10
 	maxStock         = 1_000_000_000
 	maxVariants      = 200
+	maxTags          = 16
+	maxClaimChars    = 200
 	maxMetadataBytes = 4 << 10
 	maxMetadataDepth = 32
 	maxPayWithinMS   = 30 * 24 * 3600 * 1000
@@ -27,7 +29,8 @@ func DecodeSale(id string, data []byte) (*Sale, error) {
 	sale := &Sale{PerUserLimit: 1, PayWithinMS: 300_000, PaymentProvider: ProviderShop}
 	var wire struct {
 		*Sale
-		Variants []json.RawMessage `json:"variants"`
+		Variants    []json.RawMessage `json:"variants"`
+		EarlyAccess json.RawMessage   `json:"early_access"`
 	}
 	wire.Sale = sale
 	given, err := decodeStrict("", data, &wire, "title", "price", "currency", "starts_at", "ends_at")
@@ -44,6 +47,12 @@ func DecodeSale(id string, data []byte) (*Sale, error) {
 		}
 		sale.Variants = append(sale.Variants, variant)
 	}
+	if given["early_access"] {
+		sale.EarlyAccess = &EarlyAccess{}
+		if _, err := decodeStrict("early_access.", wire.EarlyAccess, sale.EarlyAccess, "claim", "starts_at"); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case given["max_orders_per_user"] && sale.MaxOrdersPerUser < 1:
 		return nil, Invalid("max_orders_per_user must be 1 or more")
@@ -53,7 +62,7 @@ func DecodeSale(id string, data []byte) (*Sale, error) {
 		sale.ID = id
 	}
 	sale.Currency = strings.ToUpper(sale.Currency)
-	if err := cmp.Or(sale.checkTexts(), sale.checkStock(), sale.checkTimes(), sale.checkPayment()); err != nil {
+	if err := cmp.Or(sale.checkTexts(), sale.checkStock(), sale.checkTimes(), sale.checkEarlyAccess(), sale.checkTags(), sale.checkPayment()); err != nil {
 		return nil, err
 	}
 	if given["version"] && sale.Version < 1 {
@@ -62,7 +71,8 @@ func DecodeSale(id string, data []byte) (*Sale, error) {
 	return sale, nil
 }
 
-func checkID(field, id string) error {
+// CheckID refuses what cannot name a sale, a variant or a tag.
+func CheckID(field, id string) error {
 	if !ValidID(id) {
 		return Invalid("%s %.70q must be 1 to 64 of a-z, 0-9, _ and -, and start with a letter or digit", field, id)
 	}
@@ -126,10 +136,10 @@ func (s *Sale) checkTexts() error {
 		return Invalid("title must not be empty")
 	}
 	return cmp.Or(
-		checkID("id", s.ID),
+		CheckID("id", s.ID),
 		CheckText("title", s.Title, 200),
 		CheckText("description", s.Description, 10_000),
-		CheckLine("requires_claim", s.RequiresClaim, 200),
+		CheckLine("requires_claim", s.RequiresClaim, maxClaimChars),
 		checkURL("image_url", s.ImageURL, true),
 		checkMetadata("metadata", s.Metadata),
 	)
@@ -157,7 +167,8 @@ func (s *Sale) checkStock() error {
 		if slices.ContainsFunc(s.Variants[:i], func(v Variant) bool { return v.ID == variant.ID }) {
 			errs = append(errs, Invalid("%sid %.70q is used twice", prefix, variant.ID))
 		}
-		errs = append(errs, checkID(prefix+"id", variant.ID), CheckText(prefix+"title", variant.Title, 200),
+		errs = append(errs, CheckID(prefix+"id", variant.ID), CheckText(prefix+"title", variant.Title, 200),
+			checkClaim(prefix+"requires_claim", variant.RequiresClaim),
 			checkRange(prefix+"stock", variant.Stock, 0, maxStock), checkMetadata(prefix+"metadata", variant.Metadata))
 		if variant.Price != nil {
 			errs = append(errs, checkRange(prefix+"price", *variant.Price, 0, maxPrice))
@@ -176,6 +187,47 @@ func (s *Sale) checkTimes() error {
 	return nil
 }
 
+// checkClaim refuses the slips that would lock everybody out without a word.
+func checkClaim(field, claim string) error {
+	name, value, asksForValue := strings.Cut(claim, "=")
+	switch {
+	case name != strings.TrimSpace(name) || value != strings.TrimSpace(value) || asksForValue && (name == "" || value == ""):
+		return Invalid("%s %.70q must be a name, or name=value, with no space around either", field, claim)
+	case IsRegisteredClaim(claim):
+		return Invalid("%s cannot be %q, which describes the token and not the user", field, claim)
+	}
+	return CheckLine(field, claim, maxClaimChars)
+}
+
+func (s *Sale) checkEarlyAccess() error {
+	switch early := s.EarlyAccess; {
+	case early == nil:
+		return nil
+	case s.DrawAt != 0:
+		return Invalid("early_access cannot be used with draw_at: in a draw, entering early gains nothing")
+	case early.Claim == "":
+		return Invalid("early_access.claim must not be empty")
+	case early.StartsAt >= s.StartsAt:
+		return Invalid("early_access.starts_at must be earlier than starts_at")
+	}
+	return checkClaim("early_access.claim", s.EarlyAccess.Claim)
+}
+
+func (s *Sale) checkTags() error {
+	if len(s.Tags) > maxTags {
+		return Invalid("tags has %d entries; the limit is %d", len(s.Tags), maxTags)
+	}
+	for i, tag := range s.Tags {
+		if err := CheckID(fmt.Sprintf("tags[%d]", i), tag); err != nil {
+			return err
+		}
+		if slices.Contains(s.Tags[:i], tag) {
+			return Invalid("tags[%d] %q is used twice", i, tag)
+		}
+	}
+	return nil
+}
+
 func (s *Sale) checkPayment() error {
 	if _, known := CurrencyDigits(s.Currency); !known {
 		return Invalid("currency %.20q is not an ISO 4217 code such as USD or CNY", s.Currency)
@@ -186,18 +238,38 @@ func (s *Sale) checkPayment() error {
 	return checkURL("pay_url", s.PayURL, false)
 }
 
+// Ordered is what an edit must know of the sale's orders.
+type Ordered struct {
+	Anything bool
+	// Removed is one of the variants that the edit removes, if that has ever had an order.
+	Removed string
+}
+
+// RemovedBy lists the ids of the variants that an edit takes away.
+func (s *Sale) RemovedBy(edited *Sale) (ids []string) {
+	for _, variant := range s.Variants {
+		if _, kept := edited.Variant(variant.ID); !kept {
+			ids = append(ids, variant.ID)
+		}
+	}
+	return ids
+}
+
 // CheckEdit refuses an edit that would rewrite what has already happened.
-func (s *Sale) CheckEdit(edited *Sale, hasOrders, ended bool) error {
+func (s *Sale) CheckEdit(edited *Sale, ordered Ordered, ended bool) error {
 	if s.DrawSeed != "" && edited.DrawAt != s.DrawAt {
 		return Invalid("draw_at cannot change after the draw")
 	}
-	if hasOrders {
+	if ordered.Anything {
 		if err := s.checkTermsOfOrders(edited); err != nil {
 			return err
 		}
 	}
-	if ended && (edited.StartsAt != s.StartsAt || edited.EndsAt != s.EndsAt || edited.DrawAt != s.DrawAt) {
-		return Refuse(Ended, "sale %s has ended, which is final, so starts_at, ends_at and draw_at stay; use a new id", s.ID)
+	if ordered.Removed != "" {
+		return Invalid(`variants must keep %q, because it has had orders; to stop selling it, set "withdrawn" on it`, ordered.Removed)
+	}
+	if ended && (edited.StartsAt != s.StartsAt || edited.FirstOpening() != s.FirstOpening() || edited.EndsAt != s.EndsAt || edited.DrawAt != s.DrawAt) {
+		return Refuse(Ended, "sale %s has ended, which is final, so starts_at, ends_at, draw_at and the start of early access stay; use a new id", s.ID)
 	}
 	return nil
 }
@@ -218,11 +290,6 @@ func (s *Sale) checkTermsOfOrders(edited *Sale) error {
 	}
 	if (s.Stock == nil) != (edited.Stock == nil) {
 		return Invalid("stock and variants cannot replace each other once the sale has orders")
-	}
-	for _, variant := range s.Variants {
-		if _, kept := edited.Variant(variant.ID); !kept {
-			return Invalid("variants must keep %q, because the sale has orders; lower its stock instead", variant.ID)
-		}
 	}
 	return nil
 }

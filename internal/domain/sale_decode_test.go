@@ -159,20 +159,19 @@ func TestEditCannotRewriteThePast(t *testing.T) {
 		{nil, fields{"draw_at": `"2027-01-05T12:10:00Z"`}, "draw_at cannot change"},
 		{nil, fields{"rehearsal": "true"}, "rehearsal cannot change"},
 		{nil, variants(two), "cannot replace each other"},
-		{variants(two), variants(`[{"id":"a","stock":1}]`), `must keep "b"`},
 	} {
 		before, after := mustSale(t, test.before), mustSale(t, test.after)
-		wantRefusal(t, before.CheckEdit(after, true, false), BadRequest, test.want)
-		wantRefusal(t, before.CheckEdit(after, true, true), BadRequest, test.want)
-		if err := before.CheckEdit(after, false, false); err != nil {
+		wantRefusal(t, before.CheckEdit(after, Ordered{Anything: true}, false), BadRequest, test.want)
+		wantRefusal(t, before.CheckEdit(after, Ordered{Anything: true}, true), BadRequest, test.want)
+		if err := before.CheckEdit(after, Ordered{}, false); err != nil {
 			t.Errorf("without orders: %v", err)
 		}
 	}
 	sale := mustSale(t, nil)
-	if err := sale.CheckEdit(mustSale(t, fields{"price": "1", "stock": "5"}), true, true); err != nil {
+	if err := sale.CheckEdit(mustSale(t, fields{"price": "1", "stock": "5"}), Ordered{Anything: true}, true); err != nil {
 		t.Errorf("price and stock: %v", err)
 	}
-	wantRefusal(t, sale.CheckEdit(mustSale(t, fields{"ends_at": `"2028-01-01T00:00:00Z"`}), false, true), Ended, "final")
+	wantRefusal(t, sale.CheckEdit(mustSale(t, fields{"ends_at": `"2028-01-01T00:00:00Z"`}), Ordered{}, true), Ended, "final")
 }
 
 // What is accepted can be sent back unchanged; what is not gets a short refusal.

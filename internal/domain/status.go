@@ -16,14 +16,20 @@ const (
 	Missed    Status = "missed"
 )
 
+// Reasons for which an order is cancelled.
+const (
+	ReasonByShop    = "by_shop"
+	ReasonWithdrawn = "withdrawn"
+)
+
 // Counts is what orders add to the totals of their sale and their user.
 type Counts struct {
 	// Held units are kept from other buyers. Unpaid is those of them that may come back by themselves.
 	Held, Unpaid int64
 	// Waiting units are wanted by a place in line.
 	Waiting int64
-	// Orders count against max_orders_per_user.
-	Orders int64
+	// Orders is all but the rejected. They count against max_orders_per_user, except for the Uncounted among them.
+	Orders, Uncounted int64
 }
 
 // countsOfOneUnit is the one place that says what a status counts toward. The scripts in Redis are given it too.
@@ -54,7 +60,11 @@ func (o *Order) Counts() Counts {
 	if o.PayBy == 0 {
 		one.Unpaid = 0
 	}
-	return Counts{Held: one.Held * o.Quantity, Unpaid: one.Unpaid * o.Quantity, Waiting: one.Waiting * o.Quantity, Orders: one.Orders}
+	if o.Uncounted {
+		one.Uncounted = one.Orders
+	}
+	one.Held, one.Unpaid, one.Waiting = one.Held*o.Quantity, one.Unpaid*o.Quantity, one.Waiting*o.Quantity
+	return one
 }
 
 // HeldUnits is how many units the order keeps from other buyers.
@@ -62,8 +72,13 @@ func (o *Order) HeldUnits() int64 { return o.Counts().Held }
 
 // Plus adds two counts.
 func (c Counts) Plus(other Counts) Counts {
-	return Counts{c.Held + other.Held, c.Unpaid + other.Unpaid, c.Waiting + other.Waiting, c.Orders + other.Orders}
+	return Counts{c.Held + other.Held, c.Unpaid + other.Unpaid, c.Waiting + other.Waiting, c.Orders + other.Orders, c.Uncounted + other.Uncounted}
 }
 
 // Units is what counts against per_user_limit.
 func (c Counts) Units() int64 { return c.Held + c.Waiting }
+
+// OutOfOrders reports whether a user with these counts may make no further order in the sale.
+func (c Counts) OutOfOrders(terms *Sale) bool {
+	return c.Orders-c.Uncounted >= terms.MaxOrders() || c.Uncounted >= terms.MaxOrders()+ExtraUncountedOrders
+}

@@ -2,35 +2,45 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
 // The refusals of a purchase that need no particulars. They are shared, so never change one.
 var (
-	ErrEnded        = domain.Refuse(domain.Ended, "the sale has ended")
-	ErrPaused       = domain.Refuse(domain.Paused, "the sale is paused")
-	ErrNotStarted   = domain.Refuse(domain.NotStarted, "the sale has not started")
-	ErrLimitReached = domain.Refuse(domain.LimitReached, "this order would pass your limit in this sale")
-	ErrSoldOut      = domain.Refuse(domain.SoldOut, "sold out")
+	ErrEnded      = domain.Refuse(domain.Ended, "the sale has ended")
+	ErrPaused     = domain.Refuse(domain.Paused, "the sale is paused")
+	ErrNotStarted = domain.Refuse(domain.NotStarted, "the sale has not started")
+	ErrSoldOut    = domain.Refuse(domain.SoldOut, "sold out")
+
+	ErrTooManyUnits  = &domain.Error{Code: domain.LimitReached, Reason: "units", Message: "this order would pass your limit in this sale"}
+	ErrTooManyOrders = &domain.Error{Code: domain.LimitReached, Reason: "orders", Message: "you have made as many orders as this sale allows"}
+	ErrSecondEntry   = &domain.Error{Code: domain.LimitReached, Reason: "orders", Message: "you have entered this draw already"}
 
 	errOtherCurrency = domain.Refuse(domain.PriceChanged, "the sale is now in another currency")
 )
 
 // Quote prices a purchase, and says what the sale's terms alone have against it.
 func Quote(terms *domain.Sale, p *domain.Purchase) (amount int64, refusal *domain.Error) {
-	price, err := terms.UnitPrice(p.VariantID)
-	if err != nil {
-		return 0, domain.AsError(err)
-	}
-	if terms.RequiresClaim != "" && !slices.Contains(p.Buyer.Claims, terms.RequiresClaim) {
+	variant, known := terms.Variant(p.VariantID)
+	switch {
+	case !known:
+		return 0, terms.UnknownVariant(p.VariantID)
+	case terms.RequiresClaim != "" && !p.Buyer.Claims.Has(terms.RequiresClaim):
 		refusal = domain.Refuse(domain.NotEligible, "this sale needs the claim %q in your token", terms.RequiresClaim)
+	case variant.RequiresClaim != "" && !p.Buyer.Claims.Has(variant.RequiresClaim):
+		refusal = domain.Refuse(domain.NotEligible, "variant %s needs the claim %q in your token", variant.ID, variant.RequiresClaim)
+	case p.Currency != "" && !strings.EqualFold(p.Currency, terms.Currency):
+		refusal = errOtherCurrency
+	case variant.Withdrawn:
+		refusal = ErrSoldOut
 	}
 	if p.Quantity > terms.PerUserLimit {
 		// Only within the limit is the total sure to fit a number.
-		return 0, domain.FirstRefusal(refusal, ErrLimitReached)
+		return 0, domain.FirstRefusal(refusal, ErrTooManyUnits)
 	}
-	if amount = price * p.Quantity; amount > p.MaxAmount {
+	if amount = terms.UnitPrice(&variant) * p.Quantity; amount > p.MaxAmount {
 		refusal = domain.FirstRefusal(refusal, domain.Refuse(domain.PriceChanged, "the total is now %d, above max_amount", amount))
 	}
 	return amount, refusal
@@ -87,8 +97,9 @@ func (l *Ledger) objection(order *domain.Order, has domain.Counts) *domain.Error
 	takesUnits := order.Status == domain.Reserved
 	return domain.FirstRefusal(
 		refuseIf(l.ClosedAt != 0, ErrEnded),
-		refuseIf(has.Units()+order.Quantity > l.Terms.PerUserLimit || has.Orders >= l.Terms.MaxOrders(), ErrLimitReached),
-		refuseIf(entering && has.Units() > 0, ErrLimitReached),
+		refuseIf(has.Units()+order.Quantity > l.Terms.PerUserLimit, ErrTooManyUnits),
+		refuseIf(has.OutOfOrders(l.Terms), ErrTooManyOrders),
+		refuseIf(entering && has.Units() > 0, ErrSecondEntry),
 		refuseIf(order.Currency != l.Terms.Currency, errOtherCurrency),
 		refuseIf(l.stock[order.VariantID] == nil, ErrSoldOut),
 		refuseIf(takesUnits && (entering || l.heldLines[order.VariantID] || order.Quantity > l.free(order.VariantID)), ErrSoldOut),

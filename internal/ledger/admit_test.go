@@ -48,7 +48,7 @@ func TestAClosedSaleAdmitsNobody(t *testing.T) {
 
 func TestAQuoteGivesTheFirstRefusalThatApplies(t *testing.T) {
 	terms := newShop(t, func(terms *domain.Sale) { terms.RequiresClaim = "member" }).sale.Terms
-	member := domain.Buyer{Claims: []string{"member"}}
+	member := domain.Buyer{Claims: `{"member":true}`}
 	for _, test := range []struct {
 		purchase domain.Purchase
 		want     domain.Code

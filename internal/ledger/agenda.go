@@ -47,7 +47,7 @@ func (s *Sale) NextTask(outlook Outlook, now domain.Time) (task Task, at domain.
 	case s.ClosedAt != 0:
 		task, at = Nothing, Never
 	case outlook.SomeoneFits && s.HasLine(now) && s.Terms.FrozenAt == 0:
-		task, at = ServeLine, s.Terms.StartsAt
+		task, at = ServeLine, s.Terms.FirstOpening()
 	case s.Terms.AwaitsDraw():
 		task, at = Nothing, min(s.Terms.DrawAt, s.Terms.End())
 	default:

@@ -10,7 +10,7 @@ import (
 )
 
 // Edit makes wanted the sale's next version, unless nothing differs. A sale that does not exist yet is at version 0.
-func (l *Ledger) Edit(wanted *domain.Sale, hasOrders bool) error {
+func (l *Ledger) Edit(wanted *domain.Sale, ordered domain.Ordered) error {
 	current, next := l.Terms, *wanted
 	var stale error
 	// A version means nothing to a new sale, so what one installation returns can be put into another.
@@ -26,7 +26,7 @@ func (l *Ledger) Edit(wanted *domain.Sale, hasOrders bool) error {
 		return cmp.Or(err, stale)
 	}
 	if current.Version != 0 {
-		if err := cmp.Or(current.CheckEdit(&next, hasOrders, l.isOver()), stale); err != nil {
+		if err := cmp.Or(current.CheckEdit(&next, ordered, l.isOver()), stale); err != nil {
 			return err
 		}
 	}
@@ -37,7 +37,7 @@ func (l *Ledger) Edit(wanted *domain.Sale, hasOrders bool) error {
 		if l.stock[variant.ID] == nil {
 			l.stock[variant.ID] = &Stock{VariantID: variant.ID}
 		}
-		l.stock[variant.ID].Stock = variant.Stock
+		l.stock[variant.ID].Stock, l.stock[variant.ID].withdrawn = variant.Stock, variant.Withdrawn
 	}
 	l.setTerms(next)
 	return nil

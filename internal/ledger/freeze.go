@@ -34,7 +34,7 @@ func (l *Ledger) Thaw() (frozenFor domain.Time) {
 // endedFrozen reports whether the line stood still when the sale ended, so that it may be owed units.
 func (l *Ledger) endedFrozen() bool {
 	return l.Terms.FrozenAt != 0 && l.Terms.FrozenAt <= l.Terms.End() && (l.ClosedAt != 0 || l.Terms.EndedBy(l.now)) &&
-		!l.Terms.AwaitsDraw() && l.Terms.StartsAt <= l.Terms.End()
+		!l.Terms.AwaitsDraw() && l.Terms.FirstOpening() <= l.Terms.End()
 }
 
 // Delay moves an unpaid order's time to pay on, and fits its deadlines to whether the sale is frozen.

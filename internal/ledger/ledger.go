@@ -31,6 +31,8 @@ type Stock struct {
 	Stock, Held int64
 	// SmallestWaiter is the least quantity that an order in its line wants, or 0 if nobody waits.
 	SmallestWaiter int64
+
+	withdrawn bool
 }
 
 // Ledger is one sale during one transaction. Stock, orders and events can only move together in it.
@@ -69,12 +71,17 @@ func (l *Ledger) SetStock(stock []*Stock) {
 	for _, variant := range stock {
 		l.stock[variant.VariantID] = variant
 	}
+	for _, variant := range l.Terms.Variants {
+		if stock := l.stock[variant.ID]; stock != nil {
+			stock.withdrawn = variant.Withdrawn
+		}
+	}
 }
 
-// free is how many units of the variant nobody holds.
+// free is how many units of the variant can be sold.
 func (l *Ledger) free(variantID string) int64 {
 	stock := l.stock[variantID]
-	if stock == nil {
+	if stock == nil || stock.withdrawn {
 		return 0
 	}
 	return stock.Stock - stock.Held - l.moved[variantID]

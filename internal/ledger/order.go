@@ -43,6 +43,7 @@ type Order struct {
 	PaidAt    domain.Time
 	Shipping  string
 	Restocked bool
+	Uncounted bool
 	Place     string
 	InDraw    bool
 	WonDraw   bool
@@ -63,7 +64,7 @@ func (o *Order) Public() *domain.Order {
 	order := &domain.Order{
 		ID: o.ID, SaleID: o.SaleID, UserID: o.UserID, Key: o.Key, VariantID: o.VariantID, Quantity: o.Quantity,
 		Amount: o.Amount, Currency: o.Currency, Status: o.Status, Version: o.Version, Reason: o.Reason,
-		CreatedAt: o.CreatedAt, PayBy: o.PayBy, PaidAt: o.PaidAt, Restocked: o.Restocked,
+		CreatedAt: o.CreatedAt, PayBy: o.PayBy, PaidAt: o.PaidAt, Restocked: o.Restocked, Uncounted: o.Uncounted,
 	}
 	if o.Shipping != "" {
 		// Only an edit by hand can spoil this column, and the audit then finds the row unlike its events.
@@ -80,7 +81,7 @@ func (o *Order) Public() *domain.Order {
 }
 
 func (o *Order) counts() domain.Counts {
-	return (&domain.Order{Status: o.Status, Quantity: o.Quantity, PayBy: o.PayBy, Restocked: o.Restocked}).Counts()
+	return (&domain.Order{Status: o.Status, Quantity: o.Quantity, PayBy: o.PayBy, Restocked: o.Restocked, Uncounted: o.Uncounted}).Counts()
 }
 
 func (o *Order) canBecome(status domain.Status) bool { return slices.Contains(next[o.Status], status) }
@@ -95,6 +96,8 @@ func (l *Ledger) move(o *Order, status domain.Status, reason string) {
 		panic(fmt.Sprintf("order %s is %s, and cannot become %s", o.ID, o.Status, status))
 	}
 	before := o.counts()
+	// The limit on orders is there against holding units without paying, so it spares whoever did not choose that.
+	o.Uncounted = o.Status == domain.Waiting && status != domain.Confirmed || reason == domain.ReasonByShop
 	o.Status, o.Reason, o.ExpiresAt = status, reason, 0
 	if status == domain.Confirmed && l.Terms.HasPaymentStep(o.Amount) {
 		o.PayBy = l.clock() + domain.Time(l.Terms.PayWithinMS)

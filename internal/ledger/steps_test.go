@@ -97,7 +97,7 @@ func (s *shop) tryEdit(options ...option) error {
 	for _, option := range options {
 		option(&wanted)
 	}
-	return s.try(func(l *Ledger) error { return l.Edit(&wanted, len(s.orders) > 0) })
+	return s.try(func(l *Ledger) error { return l.Edit(&wanted, domain.Ordered{Anything: len(s.orders) > 0}) })
 }
 
 func (s *shop) edit(options ...option) *shop {

@@ -22,15 +22,17 @@ var (
 	knownTag   = regexp.MustCompile(`^!!(str|int|float|bool|null|timestamp|map|seq)$`)
 )
 
-// findField takes starts_at, startsAt and "Starts at" for one field. A variant's fields are among a sale's.
+// findField takes starts_at, startsAt and "Starts at" for one field. A name has one meaning at any depth.
 func findField(key string) (name string, kind reflect.Type) {
 	folded := wordBreaks.Replace(strings.ToLower(key))
 	if folded == "paywithin" {
 		return "pay_within_ms", reflect.TypeFor[time.Duration]()
 	}
-	for field := range reflect.TypeFor[domain.Sale]().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); wordBreaks.Replace(name) == folded {
-			return name, field.Type
+	for _, object := range []reflect.Type{reflect.TypeFor[domain.Sale](), reflect.TypeFor[domain.Variant](), reflect.TypeFor[domain.EarlyAccess]()} {
+		for field := range object.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); wordBreaks.Replace(name) == folded {
+				return name, field.Type
+			}
 		}
 	}
 	return key, nil

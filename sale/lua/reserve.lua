@@ -1,10 +1,11 @@
 -- Decides a batch of purchases in turn. Nothing is written until all are decided.
--- ARGV[8..] are the users, and ARGV[7] has a line for each: "key intent quantity variant - id amount currency".
+-- ARGV[10..] are the users, and ARGV[7] has a line for each: "key intent quantity variant - id amount currency".
 -- The intent is "buy", "wait" (buy or join the line) or "look" (the node has a refusal of its own: take nothing).
+-- ARGV[9] has a "1" or a "0" for each: whether it may buy from the time in ARGV[8]. It is empty if none may.
 -- Returns the outcome, a snapshot, and one line a purchase: "reserved", "waiting", "=" and the key's known order, or
 -- a word for each refusal that applies. The node chooses among those and its own.
 local sale_version, deadline, nonce, max_backlog = ARGV[3], tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6])
-local requests, request_count = ARGV[7], #ARGV - 7
+local requests, early_at, early, request_count = ARGV[7], tonumber(ARGV[8]), ARGV[9], #ARGV - 9
 
 if not ready() then return { 'not_ready' } end
 -- A node that wakes from a freeze must not buy for someone who has long since gone.
@@ -14,14 +15,15 @@ if sale.version ~= sale_version then return { 'other_version', redis.call('GET',
 
 local current = phase()
 local closed = refusal_of_phase[current]
+local open_early = current == 'upcoming' and early ~= '' and now >= early_at
 local has_line = sale.has_line == '1'
 local entering = awaits_draw() and not entries_closed()
 local serving = line_first()
 -- Most of a crowd has no order and comes too late. Their requests need not even be parsed.
 local answer_to_strangers = closed or (current == 'sold_out' and not has_line and not serving and 'sold_out')
 
-local summaries = redis.call('HMGET', buyers_key, unpack(ARGV, 8, #ARGV))
-if answer_to_strangers then
+local summaries = redis.call('HMGET', buyers_key, unpack(ARGV, 10, #ARGV))
+if answer_to_strangers and not open_early then
   local strangers = 0
   while summaries[strangers + 1] == false do strangers = strangers + 1 end
   if strangers == request_count then return { 'refused', (snapshot()), string.rep(answer_to_strangers .. '\n', strangers) } end
@@ -52,7 +54,18 @@ local function short_of_stock(variant, quantity)
   return variant.free > 0 and 'only:' .. variant.free or 'sold_out'
 end
 
-local function decide(i, user, summary)
+-- The summary counts the uncounted orders too, so the records are read only for a user who seems to have none left.
+local function out_of_orders(user, orders, keys)
+  if orders < max_orders then return false end
+  local fields, uncounted = {}, 0
+  for key in string.gmatch(keys, '%S+') do fields[#fields + 1] = user .. '\n' .. key end
+  for _, record in ipairs(call_sliced('HMGET', buyers_key, fields)) do
+    if record and string.match(record, '^. %d+ %S+ (%S+)') == uncounted_place then uncounted = uncounted + 1 end
+  end
+  return orders - uncounted >= max_orders or uncounted >= max_orders + extra_uncounted
+end
+
+local function decide(i, user, summary, let_in_early)
   for _ = line_number, i - 1 do line_start = string.find(requests, '\n', line_start, true) + 1 end
   line_number = i
   local key, intent, details, quantity, variant_id = string.match(requests, '^(%S+) (%S+)( (%d+) (%S+) [^\n]*)', line_start)
@@ -66,8 +79,14 @@ local function decide(i, user, summary)
   local units, orders, keys = parse_summary(summary)
   local variant = variant_of(variant_id)
   local fits = quantity <= variant.free and not serving and not variant.unseen_waiter
-  local refusals = closed or ''
-  if units + quantity > limit or orders >= max_orders or (entering and units > 0) then refusals = refusals .. ' limit_reached' end
+  local refusals = not let_in_early and closed or ''
+  if units + quantity > limit then
+    refusals = refusals .. ' too_many_units'
+  elseif entering and units > 0 then
+    refusals = refusals .. ' second_entry'
+  elseif out_of_orders(user, orders, keys) then
+    refusals = refusals .. ' too_many_orders'
+  end
   if not fits and not entering and not (has_line and intent == 'wait') then refusals = refusals .. ' ' .. short_of_stock(variant, quantity) end
   if #entry >= room then refusals = refusals .. ' backlog' end
   if refusals ~= '' or intent == 'look' then return refusals end
@@ -87,9 +106,10 @@ local function decide(i, user, summary)
 end
 
 for i = 1, request_count do
-  local user = ARGV[7 + i]
+  local user = ARGV[9 + i]
   local summary = written[user] or summaries[i]
-  answers[i] = not summary and answer_to_strangers or decide(i, user, summary)
+  local let_in_early = open_early and string.sub(early, i, i) == '1'
+  answers[i] = not summary and not let_in_early and answer_to_strangers or decide(i, user, summary, let_in_early)
 end
 
 if #entry == 0 then return { 'refused', (snapshot()), table.concat(answers, '\n') } end

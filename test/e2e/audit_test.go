@@ -43,6 +43,8 @@ func TestTheAuditReportsEachKindOfCorruption(t *testing.T) {
 		{1, "confirmed as unit 2 of 1", sql(`UPDATE flashgate_events SET changes = replace(changes, '"stock":2', '"stock":1')`, "true")},
 		{1, "Redis counts 1", redis("HINCRBY", "sale", "held:-", -1)},
 		{1, "stock:- is", redis("HSET", "sale", "stock:-", 9)},
+		{1, "never opened before", sql(`UPDATE flashgate_events SET changes = replace(changes, '"starts_at":"2', '"starts_at":"3')`, "true")},
+		{1, "does not count against", sql(`UPDATE flashgate_events SET changes = replace(changes, '"key":"k"', '"key":"k","uncounted":true')`, "true")},
 		{2, "the database counts 3", sql("UPDATE flashgate_stock SET held = 3", "true")},
 		{2, "not being expired", sql("UPDATE flashgate_orders SET expires_at = 0", "user_id = 'bo'")},
 		{2, "free while an order for 1 waits", sql("UPDATE flashgate_orders SET status = 'cancelled'", "user_id = 'bo'")},
@@ -81,10 +83,31 @@ func TestTheAuditReportsEachKindOfCorruption(t *testing.T) {
 			t.Errorf("want promise %d and %q, got %+v", c.promise, c.message, report.Violations)
 		}
 	}
-	shop.wantFailure("27 of 27 sales", "audit")
+	shop.wantFailure("29 of 29 sales", "audit")
 
 	adminOK[object](shop, http.MethodPost, "/sales/s5/rebuild", nil)
 	shop.wantOutput("owed: CNY 99.00", "audit", "s5")
+}
+
+func TestTheAuditHoldsTheRulesOfADrop(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t)
+	shop.corrupted = true
+	shop.openSale("s", object{"waitlist": true, "max_orders_per_user": 2, "variants": []object{{"id": "a", "stock": 1}}})
+	ann := shop.connect(0, "ann")
+	ann.cancel(ann.get(domain.Confirmed, "s", "1", ofVariant("a")))
+	ann.get(domain.Confirmed, "s", "2", ofVariant("a"))
+	shop.connect(0, "bo").get(domain.Waiting, "s", "1", ofVariant("a"), waiting)
+	for from, to := range map[string]string{`"stock":1`: `"stock":1,"withdrawn":true`, `"max_orders_per_user":2`: `"max_orders_per_user":1`} {
+		shop.sql("UPDATE flashgate_events SET changes = replace(changes, $1, $2)", from, to)
+		shop.sql("UPDATE flashgate_sales SET definition = replace(definition, $1, $2)", from, to)
+	}
+	found := fmt.Sprint(shop.audit("s").Violations)
+	for _, want := range []string{"while that was withdrawn", "still waits for variant a", `from user "ann" after 1 orders`} {
+		if !strings.Contains(found, want) {
+			t.Errorf("want %q, got %s", want, found)
+		}
+	}
 }
 
 func TestTheAuditGivesNoFalseAlarmDuringABusySale(t *testing.T) {

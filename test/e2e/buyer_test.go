@@ -237,8 +237,12 @@ func (s *shop) http(nodeIndex int, user, method, path string, body any, headers 
 }
 
 func (s *shop) buyOverHTTP(nodeIndex int, user, saleID string, body object) (*domain.Order, error) {
+	return s.buyWithToken(nodeIndex, tokenOf(user), saleID, body)
+}
+
+func (s *shop) buyWithToken(nodeIndex int, token, saleID string, body object) (*domain.Order, error) {
 	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
-		order, err := s.http(nodeIndex, user, http.MethodPost, "/v1/sales/"+saleID+"/orders", body).order()
+		order, err := fetch(http.MethodPost, s.node(nodeIndex).Buyers+"/v1/sales/"+saleID+"/orders", token, body).order()
 		if !domain.IsCode(err, domain.Unavailable) || time.Now().After(deadline) {
 			return order, err
 		}

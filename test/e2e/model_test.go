@@ -29,14 +29,21 @@ type model struct {
 	price, limit            int64
 	paused, ended, entering bool
 	hasLine                 bool
-	orders, line            []*modelOrder
+	// early says that only members have been let in so far. The variant heldBack is for guests.
+	early               bool
+	heldBack, withdrawn string
+	orders, line        []*modelOrder
 }
+
+const modelMaxOrders = 2
+
+var modelMembers, modelGuests = []string{"user-0", "user-1", "user-2", "user-3", "user-4"}, []string{"user-0", "user-3", "user-6"}
 
 type modelOrder struct {
 	id, user, key, variant string
 	quantity, amount       int64
 	status                 domain.Status
-	restocked              bool
+	restocked, uncounted   bool
 	owed                   int
 }
 
@@ -54,6 +61,13 @@ func (m *model) units(counts func(*modelOrder) bool) (units int64) {
 }
 
 func (m *model) free(variant string) int64 {
+	if variant == m.withdrawn {
+		return 0
+	}
+	return m.unheld(variant)
+}
+
+func (m *model) unheld(variant string) int64 {
 	return m.stock[variant] - m.units(func(o *modelOrder) bool { return o.variant == variant && o.holds() })
 }
 
@@ -61,15 +75,20 @@ func (m *model) serve() {
 	for _, variant := range []string{"a", "b"} {
 		for _, o := range m.line {
 			switch held := m.units(func(other *modelOrder) bool { return other.user == o.user && other.holds() }); {
+			case o.status == domain.Waiting && o.variant == m.withdrawn:
+				o.status, o.uncounted = domain.Cancelled, true
 			case m.entering || o.status != domain.Waiting || o.variant != variant || o.quantity > m.free(variant):
 			case held+o.quantity > m.limit:
-				o.status = domain.Cancelled
+				o.status, o.uncounted = domain.Cancelled, true
 			default:
 				o.status = domain.Confirmed
 			}
 		}
 	}
 }
+
+// These stand for limit_reached with each of its reasons.
+const tooManyUnits, tooManyOrders domain.Code = "limit_reached units", "limit_reached orders"
 
 func (m *model) buy(o *modelOrder, wait bool) (*modelOrder, domain.Code) {
 	own := slices.DeleteFunc(slices.Clone(m.orders), func(other *modelOrder) bool { return other.user != o.user })
@@ -82,13 +101,22 @@ func (m *model) buy(o *modelOrder, wait bool) (*modelOrder, domain.Code) {
 	units := m.units(func(other *modelOrder) bool {
 		return other.user == o.user && (other.holds() || other.status == domain.Waiting)
 	})
+	counted := len(slices.DeleteFunc(own, func(other *modelOrder) bool { return other.uncounted }))
 	switch free := m.free(o.variant); {
+	case o.variant == m.heldBack && !slices.Contains(modelGuests, o.user):
+		return nil, domain.NotEligible
 	case m.ended:
 		return nil, domain.Ended
 	case m.paused:
 		return nil, domain.Paused
-	case units+o.quantity > m.limit, int64(len(own)) >= m.limit+2, m.entering && units > 0:
-		return nil, domain.LimitReached
+	case m.early && !slices.Contains(modelMembers, o.user):
+		return nil, domain.NotStarted
+	case units+o.quantity > m.limit:
+		return nil, tooManyUnits
+	case counted >= modelMaxOrders, m.entering && units > 0:
+		return nil, tooManyOrders
+	case o.variant == m.withdrawn:
+		return nil, domain.SoldOut
 	case m.entering, o.quantity > free && wait && m.hasLine:
 		o.status, m.line = domain.Waiting, append(m.line, o)
 	case free == 0:
@@ -111,12 +139,22 @@ type run struct {
 	serial int
 }
 
-func (r *run) variants() []object {
-	return []object{{"id": "a", "stock": r.stock["a"]}, {"id": "b", "stock": r.stock["b"]}}
+func (r *run) variants() (variants []object) {
+	for _, id := range []string{"a", "b"} {
+		variant := object{"id": id, "stock": r.stock[id], "withdrawn": id == r.withdrawn}
+		if variants = append(variants, variant); id == r.heldBack {
+			variant["requires_claim"] = "app.guest"
+		}
+	}
+	return variants
 }
 
 func sameOutcome(t *rapid.T, err error, want domain.Code) {
-	if want == "" && err != nil || want != "" && !domain.IsCode(err, want) {
+	got := ""
+	if err != nil {
+		got = strings.TrimSpace(string(domain.AsError(err).Code) + " " + domain.AsError(err).Reason)
+	}
+	if got != string(want) {
 		t.Fatalf("got %v, and the model says %q", err, want)
 	}
 }
@@ -137,7 +175,12 @@ func (r *run) pick(t *rapid.T) *modelOrder {
 
 func (r *run) send(t *rapid.T, wanted *modelOrder, wait bool) {
 	expected, code := r.buy(wanted, wait)
-	order, err := r.shop.buyOverHTTP(len(r.orders), wanted.user, r.saleID, object{"key": wanted.key, "variant_id": wanted.variant, "quantity": wanted.quantity, "wait": wait})
+	roles := []string{"buyer"}
+	if slices.Contains(modelMembers, wanted.user) {
+		roles = append(roles, "member")
+	}
+	token := tokenWith(wanted.user, object{"roles": roles, "app": object{"guest": slices.Contains(modelGuests, wanted.user)}})
+	order, err := r.shop.buyWithToken(len(r.orders), token, r.saleID, object{"key": wanted.key, "variant_id": wanted.variant, "quantity": wanted.quantity, "wait": wait})
 	sameOutcome(t, err, code)
 	if expected == wanted {
 		wanted.id = order.ID
@@ -161,6 +204,7 @@ func (r *run) steps() map[string]func(*rapid.T) {
 		"": r.compare, "buy": buy, "buy too": buy, "buy as well": buy, "buy still": buy,
 		"repeat": func(t *rapid.T) { r.send(t, new(*r.pick(t)), false) },
 		"pay":    r.pay, "cancel": r.cancel, "expire": r.expire, "refund": r.refund, "edit": r.edit, "draw": r.draw, "switch": r.toggle,
+		"change the rules": r.changeRules, "remove": r.remove,
 		"lose Redis": func(*rapid.T) { r.shop.flushRedis() },
 	}
 }
@@ -180,9 +224,14 @@ func (r *run) pay(t *rapid.T) {
 func (r *run) cancel(t *rapid.T) {
 	o := r.pick(t)
 	allowed := o.status == domain.Confirmed || o.status == domain.Waiting || o.status == domain.Cancelled
-	sameOutcome(t, r.shop.http(1, o.user, http.MethodPost, "/v1/sales/"+r.saleID+"/orders/"+o.id+"/cancel", nil).err(), codeUnless(allowed, domain.WrongStatus))
-	if allowed {
-		o.status = domain.Cancelled
+	byShop := rapid.Bool().Draw(t, "by the shop")
+	if byShop {
+		sameOutcome(t, r.admin("/orders/"+o.id+"/cancel", nil), codeUnless(allowed, domain.WrongStatus))
+	} else {
+		sameOutcome(t, r.shop.http(1, o.user, http.MethodPost, "/v1/sales/"+r.saleID+"/orders/"+o.id+"/cancel", nil).err(), codeUnless(allowed, domain.WrongStatus))
+	}
+	if allowed && o.status != domain.Cancelled {
+		o.status, o.uncounted = domain.Cancelled, byShop || o.status == domain.Waiting
 	}
 }
 
@@ -211,10 +260,30 @@ func (r *run) edit(t *rapid.T) {
 	r.stock[rapid.SampledFrom([]string{"a", "b"}).Draw(t, "variant")] = rapid.Int64Range(0, 8).Draw(t, "stock")
 	r.price, r.limit = rapid.Int64Range(1, 3).Draw(t, "price")*100, rapid.Int64Range(2, 4).Draw(t, "limit")
 	_, err := r.shop.tryEdit(r.saleID, object{"variants": r.variants(), "price": r.price, "per_user_limit": r.limit})
-	sameOutcome(t, err, codeUnless(r.free("a") >= 0 && r.free("b") >= 0, domain.StockBelowHeld))
+	sameOutcome(t, err, codeUnless(r.unheld("a") >= 0 && r.unheld("b") >= 0, domain.StockBelowHeld))
 	if err != nil {
 		r.model = before
 	}
+}
+
+func (r *run) changeRules(t *rapid.T) {
+	sometimes := rapid.SampledFrom([]string{"", "", "a", "b"})
+	r.heldBack, r.withdrawn = sometimes.Draw(t, "held back"), sometimes.Draw(t, "withdrawn")
+	changes := object{"variants": r.variants()}
+	if r.drawAt == 0 && !r.ended {
+		changes["starts_at"], changes["early_access"] = in(-time.Minute), nil
+		if r.early = rapid.Bool().Draw(t, "early"); r.early {
+			changes["starts_at"], changes["early_access"] = in(30*time.Minute), earlyAccess("roles=member", -time.Minute)
+		}
+	}
+	sameOutcome(t, errOf(r.shop.tryEdit(r.saleID, changes)), "")
+}
+
+// remove takes a variant away, and puts it back.
+func (r *run) remove(t *rapid.T) {
+	ordered := slices.ContainsFunc(r.orders, func(o *modelOrder) bool { return o.variant == "b" })
+	sameOutcome(t, errOf(r.shop.tryEdit(r.saleID, object{"variants": r.variants()[:1]})), codeUnless(!ordered, domain.BadRequest))
+	sameOutcome(t, errOf(r.shop.tryEdit(r.saleID, object{"variants": r.variants()})), "")
 }
 
 func (r *run) draw(t *rapid.T) {
@@ -235,7 +304,7 @@ func (r *run) toggle(t *rapid.T) {
 	r.paused, r.ended = action == "pause", r.ended || action == "end"
 	for _, o := range r.line {
 		if r.ended && o.status == domain.Waiting {
-			o.status = domain.Missed
+			o.status, o.uncounted = domain.Missed, true
 		}
 	}
 }
@@ -246,7 +315,7 @@ func (r *run) compare(t *rapid.T) {
 	want := map[string]string{}
 	var inLine int64
 	for _, o := range r.orders {
-		if want[o.id] = fmt.Sprint(o.status, " ", o.amount, " ", o.owed); o.status == domain.Waiting {
+		if want[o.id] = fmt.Sprint(o.status, " ", o.amount, " ", o.owed, o.uncounted); o.status == domain.Waiting {
 			inLine++
 		}
 	}
@@ -257,7 +326,7 @@ func (r *run) compare(t *rapid.T) {
 			t.Fatalf("the stores say\n%v\nand the model\n%v", got, want)
 		}
 		for _, order := range r.shop.orders(r.saleID, "") {
-			got[order.ID] = fmt.Sprint(order.Status, " ", order.Amount, " ", strings.Count(paymentStatuses(order), "refund_due"))
+			got[order.ID] = fmt.Sprint(order.Status, " ", order.Amount, " ", strings.Count(paymentStatuses(order), "refund_due"), order.Uncounted)
 		}
 		state := r.shop.state(r.saleID)
 		got["state"] = fmt.Sprint(state.RemainingByVariant["a"], state.RemainingByVariant["b"], state.Unpaid, state.Waiting)
@@ -278,7 +347,7 @@ func TestRandomHistoriesFollowTheModel(t *testing.T) {
 				r := &run{shop: shop, saleID: fmt.Sprint("s", runs), model: model{
 					stock: map[string]int64{"a": 3, "b": 2}, price: 100, limit: 3, hasLine: kind != "plain", entering: kind == "draw",
 				}}
-				sale := object{"variants": r.variants(), "price": r.price, "per_user_limit": r.limit, "waitlist": kind == "waitlist"}
+				sale := object{"variants": r.variants(), "price": r.price, "per_user_limit": r.limit, "max_orders_per_user": modelMaxOrders, "waitlist": kind == "waitlist"}
 				if r.entering {
 					r.drawAt = in(50 * time.Minute)
 					sale["draw_at"] = r.drawAt
