@@ -35,7 +35,7 @@ type buyer struct {
 	keys   int
 	// open has the purchases whose outcome is not known, and when each was last sent.
 	open map[wish]time.Time
-	// handled has the orders that have been dealt with, by id and status.
+	// handled has the orders that have been dealt with, by id and status or page.
 	handled map[[2]string]bool
 
 	mu     sync.Mutex
@@ -183,7 +183,7 @@ func (b *buyer) tendOrders(ctx context.Context) {
 		}
 	}
 	for _, order := range b.orders() {
-		step := [2]string{order.ID, order.Status}
+		step, page := [2]string{order.ID, order.Status}, [2]string{order.ID, order.OpenPayment().ID}
 		switch {
 		case order.Version == 1:
 			if w := wishFor(order); b.open[w].IsZero() {
@@ -196,6 +196,9 @@ func (b *buyer) tendOrders(ctx context.Context) {
 		case !b.handled[step]:
 			b.handled[step] = true
 			b.decide(ctx, order)
+		case order.SaleID == cardSale && hasPage(order) && !b.handled[page]:
+			b.handled[page] = true
+			b.decideOnPage(ctx, order)
 		}
 	}
 }
@@ -204,7 +207,12 @@ func (b *buyer) tendOrders(ctx context.Context) {
 func (b *buyer) decide(ctx context.Context, order checker.Order) {
 	switch roll := b.random.IntN(10); order.Status {
 	case "confirmed":
+		if b.random.IntN(5) == 0 {
+			b.extend(ctx, order, pick(b.random, []time.Duration{-time.Second, time.Second}))
+		}
 		switch {
+		case roll > 0 && order.SaleID == cardSale:
+			b.change(ctx, order, "pay")
 		case roll < 2: // Let it expire.
 		case roll < 5:
 			b.change(ctx, order, "cancel")
@@ -219,6 +227,11 @@ func (b *buyer) decide(ctx context.Context, order checker.Order) {
 			b.change(ctx, order, "cancel")
 		}
 	case "expired", "cancelled":
+		for _, payment := range order.Payments {
+			if payment.Provider == provider && payment.URL != "" {
+				b.payOnPage(ctx, payment.ID, order.Amount)
+			}
+		}
 		if roll < 2 {
 			b.report(ctx, order, "late", order.Amount)
 		}
@@ -251,7 +264,7 @@ func (b *buyer) change(ctx context.Context, order checker.Order, kind string) {
 func (b *buyer) report(ctx context.Context, order checker.Order, reference string, amount int64) {
 	now, _ := b.pay(ctx, order, reference, amount)
 	for _, payment := range now.Payments {
-		if payment.Status == "refund_due" && b.random.IntN(2) == 0 {
+		if payment.Status == "refund_due" && payment.Provider != provider && b.random.IntN(2) == 0 {
 			b.journal.SentBack(order.SaleID, payment.ID)
 			_, _ = b.changeAsShop(ctx, "/payments/"+payment.ID+"/refunded", nil)
 		}

@@ -49,6 +49,9 @@ func (c *crowd) openSales(ctx context.Context, buyers int) error {
 	if err := c.queueUp(ctx, stillSale, 1+stillWaiters); err != nil {
 		return err
 	}
+	if err := c.openSale(ctx, checker.Sale{ID: tillSale, Stock: 1_000_000, PayWithinMS: payWithinMS, Provider: provider}, false); err != nil {
+		return err
+	}
 	stock := int64(3 + buyers/6)
 	c.sales = []checker.Sale{
 		{ID: "plain", Stock: stock, PerUserLimit: 1},
@@ -56,6 +59,7 @@ func (c *crowd) openSales(ctx context.Context, buyers int) error {
 			{ID: "s", Title: "S", Stock: stock}, {ID: "m", Title: "M", Stock: stock + 2},
 		}},
 		{ID: "waitlist", Stock: stock + 1, PerUserLimit: 2, Waitlist: true},
+		{ID: cardSale, Stock: stock, PerUserLimit: 1, Waitlist: true, Provider: provider},
 		{ID: "draw", Stock: stock - 1, PerUserLimit: 1, DrawAt: fromNow(4 * time.Second)},
 	}
 	for _, sale := range c.sales {

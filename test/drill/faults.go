@@ -49,6 +49,13 @@ var faults = []fault{
 	{name: "redis-swallow", inject: (*round).swallowRedis, needs: single},
 	{name: "pubsub-cut", inject: (*round).cutSubscriptions},
 	{name: "pubsub-swallow", inject: (*round).swallowSubscriptions, needs: single},
+
+	{name: "provider-outage", inject: (*round).providerOutage, extraTime: pastGrace},
+	{name: "provider-rate-limit", inject: (*round).providerRateLimit, extraTime: pastGrace},
+	{name: "provider-lose-answers", inject: (*round).providerLosesAnswers},
+	{name: "provider-refusal", inject: (*round).providerRefuses},
+	{name: "sale-freeze", inject: (*round).freezeSales},
+	{name: "sale-freeze-flush", inject: (*round).freezeSalesAndFlush, needs: single, losesRedis: true},
 }
 
 // largeFault is not dealt with the others: it takes a round to itself, once in a run.

@@ -51,6 +51,18 @@ var mutants = []mutant{
 			{"gateway/buy.go", "\nfunc (g *Gateway) buy(", soldOutFlag + "\nfunc (g *Gateway) buy("},
 		},
 	},
+	{
+		without: "waiting for the call that closes a page", fault: "provider-rate-limit", breaks: []checker.Rule{checker.HeldWhilePayable},
+		patches: []patch{{"internal/ledger/expiry.go", "awaited.Attempts < ClosingAttempts", "awaited.Attempts < 0"}},
+	},
+	{
+		without: "holding the unit of a buyer who waits for a page", fault: "provider-outage", breaks: []checker.Rule{checker.FullTime},
+		patches: []patch{{"internal/ledger/expiry.go", "o.PayBy + o.waitLeft()", "o.PayBy"}},
+	},
+	{
+		without: "stopping expiry in a freeze", fault: "sale-freeze", breaks: []checker.Rule{checker.FullTime},
+		patches: []patch{{"internal/ledger/expiry.go", "case frozen:", "case false:"}},
+	},
 }
 
 // soldOutFlag has a node that was told sold_out repeat that from memory for a second.
@@ -72,13 +84,20 @@ func (g *Gateway) reserveUnlessFlagged(p domain.Purchase, done func(*domain.Orde
 }
 `
 
-// A mutant uses up every wait, so the waits are short. The whole product has to pass under the same terms.
-const mutantPatience = 15 * time.Second
+// A mutant uses up every wait, so the waits are short. The whole product has to pass under the same terms, and a
+// payment that a killed node had claimed lies still for 15 s.
+const mutantPatience = 25 * time.Second
 
 func huntMutants(ctx context.Context, o options, seed uint64) error {
 	defer os.RemoveAll(o.logDir)
 	o.patience = mutantPatience
-	control, err := playPatched(ctx, o, seed, nil, "kill-node", "redis-old-snapshot")
+	var needed []string
+	for _, m := range mutants {
+		if !slices.Contains(needed, m.fault) {
+			needed = append(needed, m.fault)
+		}
+	}
+	control, err := playPatched(ctx, o, seed, nil, needed...)
 	if err = errors.Join(err, control.failure()); err != nil {
 		return fmt.Errorf("the whole product must pass first: %w", err)
 	}

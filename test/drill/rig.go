@@ -17,6 +17,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/flashgate/flashgate/test/drill/checker"
+	"github.com/flashgate/flashgate/test/paymenttest"
 	"github.com/flashgate/flashgate/test/testenv"
 )
 
@@ -44,6 +45,7 @@ func (s setup) start(access testenv.Access, withReplicas bool) (*testenv.RedisSe
 type rig struct {
 	postgres              *testenv.Postgres
 	redis                 *testenv.RedisSet
+	stripe                *paymenttest.Stripe
 	nodes                 []*node
 	stores                checker.Stores
 	journal               checker.Journal
@@ -61,6 +63,7 @@ type rigConfig struct {
 // start leaves what it has started for close, also after an error.
 func (r *rig) start(ctx context.Context, config rigConfig) (err error) {
 	r.jwtSecret, r.adminToken = rand.Text()+rand.Text(), rand.Text()
+	r.stripe = paymenttest.NewStripe()
 	r.http = &http.Client{Timeout: requestTimeout, Transport: &http.Transport{MaxIdleConnsPerHost: fillers}}
 	if err := os.MkdirAll(config.logDir, 0o700); err != nil {
 		return err
@@ -114,6 +117,7 @@ func (r *rig) addNode(ctx context.Context, config rigConfig, databaseURL string)
 		"FLASHGATE_JWT_SECRET=" + r.jwtSecret, "FLASHGATE_ADMIN_TOKEN=" + r.adminToken,
 		"FLASHGATE_USER_RATE=100", "FLASHGATE_USER_BURST=200", "FLASHGATE_DRAIN_SPREAD=1s",
 	}
+	n.env = append(n.env, r.providerSettings()...)
 	return n.start(ctx)
 }
 
@@ -122,6 +126,7 @@ func (r *rig) close() {
 	for _, n := range r.nodes {
 		n.close()
 	}
+	r.stripe.Close()
 	if r.stores.DB != nil {
 		r.stores.DB.Close()
 	}

@@ -235,7 +235,7 @@ func (r *round) checkUntilClean(ctx context.Context, keepBuying bool) (clean boo
 			}
 			owed, err := r.owed(ctx)
 			if err == nil {
-				result, err = checker.Check(ctx, r.stores, &r.journal, checker.Outside{Screens: r.screens(), Owed: owed})
+				result, err = checker.Check(ctx, r.stores, &r.journal, checker.Outside{Screens: r.screens(), Owed: owed, Pages: r.pages()})
 			}
 			return err
 		})

@@ -45,7 +45,7 @@ type session struct {
 	id, title, currency, returnURL string
 	amount                         int64
 	metadata                       object
-	created, expires               time.Time
+	created, expires, ended        time.Time
 	status                         string
 	// intentStatus is empty until the buyer has tried to pay.
 	intentStatus string
@@ -78,7 +78,7 @@ func (s *Stripe) Config() payment.StripeConfig {
 // current lets the session lapse if its time has come.
 func (s *Stripe) current(c *session) *session {
 	if c != nil && c.status == sessionOpen && s.now().After(c.expires) {
-		c.status = sessionExpired
+		c.status, c.ended = sessionExpired, c.expires
 	}
 	return c
 }
@@ -93,7 +93,9 @@ func (s *Stripe) change(paymentID, wantedStatus string, apply func(*session)) er
 	case c.status != wantedStatus:
 		return fmt.Errorf("the session for %s is %s", paymentID, c.status)
 	}
-	apply(c)
+	if apply(c); wantedStatus == sessionOpen {
+		c.ended = s.now()
+	}
 	return nil
 }
 

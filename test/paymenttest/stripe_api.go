@@ -109,7 +109,7 @@ func (s *Stripe) route(r *http.Request) answer {
 	case expire && c.status != sessionOpen:
 		return invalidRequest("", `Only Checkout Sessions with a status in ["open"] can be expired`)
 	case expire:
-		c.status = sessionExpired
+		c.status, c.ended = sessionExpired, s.now()
 	}
 	return answer{http.StatusOK, s.render(c, r.Form.Get("expand[0]") == "payment_intent")}
 }

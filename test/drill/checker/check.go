@@ -29,6 +29,8 @@ type Outside struct {
 	Screens []Screen
 	// Owed has the ids of the payments that the shop is asked to send back.
 	Owed map[string]bool
+	// Pages is the provider's record.
+	Pages []Page
 }
 
 // Result is a check's verdict, and how much it rests on.
@@ -72,7 +74,7 @@ func judge(journal *Journal, b *books, m *mirror, outside Outside, counts map[st
 	journal.with(b.sale.ID, func(t *testimony) {
 		r.violations = slices.Clone(t.faults)
 		c := &saleCheck{
-			report: r, journal: journal, testimony: t, books: b, history: replay(r, t.terms, b.events),
+			report: r, journal: journal, testimony: t, books: b, history: replay(r, t, b.events, counts),
 			byPurchase: map[Purchase]Order{}, counts: counts,
 		}
 		c.storedOrders()
@@ -83,6 +85,7 @@ func judge(journal *Journal, b *books, m *mirror, outside Outside, counts map[st
 		c.answers()
 		c.causes()
 		c.money(outside.Owed)
+		c.pages(outside.Pages)
 		c.draw()
 		c.redis(m)
 		for _, screen := range outside.Screens {
@@ -106,7 +109,7 @@ func (c *saleCheck) storedOrders() {
 		if last := c.history.latest[o.ID]; !o.same(last) {
 			c.add(NoLostOrder, "%v is stored, and its last event has %v", o, last)
 		}
-		if o.Status == "confirmed" && !o.PayBy.IsZero() && o.PayBy.Before(c.books.now) {
+		if o.Status == "confirmed" && !o.PayBy.IsZero() && o.PayBy.Before(c.books.now) && !c.history.deadlines.isFrozen() {
 			c.add(NoStrandedStock, "%v should have expired %v ago", o, c.books.now.Sub(o.PayBy))
 		}
 		if o.Status == "waiting" && c.history.ended {
@@ -192,13 +195,13 @@ func (c *saleCheck) money(owed map[string]bool) {
 	for _, o := range c.books.orders {
 		paying := 0
 		for _, p := range o.Payments {
-			if p.Status == "open" || p.Status == "closed" {
+			if !p.hasMoney() {
 				continue
 			}
 			c.counts["payments "+p.Status]++
 			recorded[p.Reference]++
 			switch sent := c.testimony.money[p.Reference]; {
-			case sent.OrderID != o.ID || sent.Amount != p.Amount || recorded[p.Reference] > 1:
+			case !p.atProvider() && (sent.OrderID != o.ID || sent.Amount != p.Amount) || recorded[p.Reference] > 1:
 				c.add(NoKeptMoney, "%v has %+v, and the shop reported %+v once", o, p, sent)
 			case p.Status == "paid" && (p.Amount != o.Amount || o.Status != "paid" || paying > 0):
 				c.add(NoKeptMoney, "%+v is kept, and does not pay for %v", p, o)
@@ -206,7 +209,7 @@ func (c *saleCheck) money(owed map[string]bool) {
 				paying++
 			case p.Status == "refund_due" && !owed[p.ID]:
 				c.add(NoKeptMoney, "%+v is not on the list of money owed", p)
-			case p.Status != "refund_due" && !c.testimony.sentBack[p.ID]:
+			case p.Status != "refund_due" && !p.atProvider() && !c.testimony.sentBack[p.ID]:
 				c.add(NoKeptMoney, "%+v was never sent back", p)
 			}
 		}

@@ -66,7 +66,9 @@ func (s *story) store(o Order, status string) {
 	o.Status, o.Version = status, o.Version+1
 	s.journal.Told(o.UserID, o)
 	for _, p := range o.Payments {
-		s.journal.Reported("s", Money{OrderID: id, Reference: p.Reference, Amount: p.Amount, Acknowledged: true})
+		if !p.atProvider() {
+			s.journal.Reported("s", Money{OrderID: id, Reference: p.Reference, Amount: p.Amount, Acknowledged: true})
+		}
 	}
 	s.books.orders[id], s.mirror.orders[o.Purchase()] = o, o
 	s.books.held[""] += o.held() - before.held()
@@ -118,8 +120,12 @@ func TestCheckerFindsEachBrokenRule(t *testing.T) {
 		"a repeat is refused": {NoDoubleOrder, func(s *story) { s.journal.Repeated(s.books.orders["a"].Purchase(), Order{}) }},
 		"money that pays":     {"", func(s *story) { s.move("a", "paid", paid) }},
 		"money not recorded":  {NoKeptMoney, func(s *story) { s.journal.Reported("s", Money{OrderID: "a", Reference: "r", Acknowledged: true}) }},
-		"money kept twice":    {NoKeptMoney, func(s *story) { s.move("a", "paid", paid, Payment{"q", 10, "paid", "r2"}) }},
-		"a debt not listed":   {NoKeptMoney, func(s *story) { s.move("a", "paid", paid, Payment{"q", 10, "refund_due", "r2"}) }},
+		"money kept twice": {NoKeptMoney, func(s *story) {
+			s.move("a", "paid", paid, Payment{ID: "q", Amount: 10, Status: "paid", Reference: "r2"})
+		}},
+		"a debt not listed": {NoKeptMoney, func(s *story) {
+			s.move("a", "paid", paid, Payment{ID: "q", Amount: 10, Status: "refund_due", Reference: "r2"})
+		}},
 		"an old state":        {NoStaleScreen, func(s *story) { s.outside.Screens[0].States["s"] = State{Phase: "open", Remaining: 1} }},
 		"an old order":        {NoStaleScreen, func(s *story) { s.outside.Screens[0].UserID = "a" }},
 		"served in order":     {"", func(s *story) { s.outside.Screens = nil; s.move("a", "cancelled"); s.move("b", "confirmed") }},

@@ -28,14 +28,20 @@ type history struct {
 	// line is the waiting orders of all variants, in the order in which they must be served.
 	line       []Order
 	awaitsDraw bool
-	ended      bool
-	timeline   *timeline
+	// drawing is set until the end of the draw's transaction.
+	drawing, ended bool
+	timeline       *timeline
+	deadlines      *deadlines
+	// releases has each order as it expired or was cancelled.
+	releases map[string]telling
 }
 
-func replay(r *report, terms Sale, events []event) *history {
+func replay(r *report, t *testimony, events []event, counts map[string]int) *history {
+	terms := t.terms
 	h := &history{
 		report: r, terms: terms, latest: map[string]Order{}, versions: map[orderVersion]Order{}, free: terms.Stocks(),
 		units: map[string]int64{}, orders: map[string]int64{}, awaitsDraw: !terms.DrawAt.IsZero(),
+		deadlines: &deadlines{report: r, testimony: t, unpaid: map[string]*deadline{}, counts: counts}, releases: map[string]telling{},
 	}
 	h.timeline = &timeline{
 		moments: []moment{{awaitsDraw: h.awaitsDraw, free: terms.Stocks()}}, ofUser: map[string][]step{}, versions: map[int64]int{},
@@ -53,22 +59,35 @@ func replay(r *report, terms Sale, events []event) *history {
 			h.orderChanged(*e.Order, e.at)
 		}
 		h.timeline.note(e, isNew, h)
-		if !e.commits || h.awaitsDraw || h.ended {
-			continue
-		}
-		if i := slices.IndexFunc(h.line, h.fits); i >= 0 {
-			h.add(FairLine, "after event %d, %v waits for units that are free", e.number, h.line[i])
+		if e.commits {
+			h.commit(e)
 		}
 	}
 	return h
 }
 
+func (h *history) commit(last event) {
+	h.drawing = false
+	h.deadlines.commit()
+	if i := slices.IndexFunc(h.line, h.fits); i >= 0 && !h.awaitsDraw && !h.ended && !h.lineStandsStill() {
+		h.add(FairLine, "after event %d, %v waits for units that are free", last.number, h.line[i])
+	}
+}
+
+func (h *history) lineStandsStill() bool { return h.deadlines.isFrozen() && !h.drawing }
+
 func (h *history) fits(o Order) bool { return o.Quantity <= h.free[o.VariantID] }
+
+// firstThatFits is the place of the waiter who is owed the variant's free units, or -1.
+func (h *history) firstThatFits(variantID string) int {
+	return slices.IndexFunc(h.line, func(w Order) bool { return w.VariantID == variantID && h.fits(w) })
+}
 
 func hashHex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func (h *history) saleChanged(sale Sale, at time.Time) {
 	h.ended = h.ended || !sale.EndedAt.IsZero()
+	h.deadlines.saleChanged(sale, at)
 	if sale.DrawSeed == "" {
 		if !h.awaitsDraw && !h.terms.DrawAt.IsZero() {
 			h.add(FairDraw, "the draw was undone")
@@ -84,7 +103,7 @@ func (h *history) saleChanged(sale Sale, at time.Time) {
 	if at.Before(h.terms.DrawAt) {
 		h.add(FairDraw, "the draw was %v early", h.terms.DrawAt.Sub(at))
 	}
-	h.awaitsDraw = false
+	h.awaitsDraw, h.drawing = false, true
 	slices.SortFunc(h.line, func(a, b Order) int {
 		return cmp.Compare(hashHex(sale.DrawSeed+":"+a.UserID), hashHex(sale.DrawSeed+":"+b.UserID))
 	})
@@ -97,17 +116,15 @@ func (h *history) orderChanged(o Order, at time.Time) {
 		h.add(NoLostOrder, "%v follows %v", o, before)
 	}
 	h.latest[o.ID], h.versions[orderVersion{o.ID, o.Version}] = o, o
-	if before.Status == "confirmed" && !o.PayBy.Equal(before.PayBy) {
-		h.add(NoLostOrder, "the time to pay for %v has moved", o)
-	}
+	h.deadlines.orderChanged(before, o, at)
 	if o.Status == before.Status {
 		return
 	}
 	if !slices.Contains(successors[before.Status], o.Status) {
 		h.add(NoLostOrder, "%v follows %v", o, before)
 	}
-	if o.Status == "expired" && (o.PayBy.IsZero() || at.Before(o.PayBy)) {
-		h.add(NoLostOrder, "%v expired before its time", o)
+	if o.Status == "expired" || o.Status == "cancelled" {
+		h.releases[o.ID] = telling{o, at}
 	}
 	if o.Status == "rejected" && !h.isTrue(o.Reason, o) {
 		h.add(JustCause, "%v has the reason %q, which was not true", o, o.Reason)
@@ -125,7 +142,7 @@ func (h *history) isTrue(reason string, o Order) bool {
 		units := h.units[o.UserID]
 		return units+o.Quantity > h.terms.PerUserLimit || h.orders[o.UserID] >= h.terms.MaxOrders || h.awaitsDraw && units > 0
 	case "sold_out":
-		return !h.fits(o)
+		return !h.fits(o) || h.lineStandsStill() && h.firstThatFits(o.VariantID) >= 0
 	}
 	return false
 }
@@ -137,10 +154,13 @@ func (h *history) moveInLine(before, o Order) {
 	}
 	switch o.Status {
 	case "confirmed":
-		first := slices.IndexFunc(h.line, func(w Order) bool { return w.VariantID == o.VariantID && h.fits(w) })
-		if h.awaitsDraw {
+		first := h.firstThatFits(o.VariantID)
+		switch {
+		case h.awaitsDraw:
 			h.add(rule, "%v came before the draw", o)
-		} else if first >= 0 && h.line[first].ID != o.ID {
+		case before.Status == "waiting" && h.lineStandsStill():
+			h.add(rule, "%v was served while the line had to stand still", o)
+		case first >= 0 && h.line[first].ID != o.ID:
 			h.add(rule, "%v passed %v", o, h.line[first])
 		}
 	case "waiting":

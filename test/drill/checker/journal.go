@@ -9,9 +9,10 @@ import (
 
 // Journal is all that the crowd has asked and been told. It is safe for concurrent use.
 type Journal struct {
-	mu     sync.Mutex
-	sales  map[string]*testimony
-	losses []Loss
+	mu       sync.Mutex
+	sales    map[string]*testimony
+	losses   []Loss
+	silences []Period
 	// clock is set only by tests.
 	clock func() time.Time
 }
@@ -54,13 +55,15 @@ type testimony struct {
 	attempts []Attempt
 	// sightings only rise.
 	sightings []sighting
-	// cancels has the id of each order that someone asked to cancel, with the reason that this gives it.
-	cancels  map[[2]string]bool
-	told     map[orderVersion][]telling
-	money    map[string]Money
-	sentBack map[string]bool
-	repeats  []repeat
-	seeds    map[string]time.Time
+	// cancels has when someone first asked to cancel an order, by its id and the reason that this gives it.
+	cancels map[[2]string]time.Time
+	// extensions has each pay_by that the shop asked for, by order.
+	extensions map[string][]time.Time
+	told       map[orderVersion][]telling
+	money      map[string]Money
+	sentBack   map[string]bool
+	repeats    []repeat
+	seeds      map[string]time.Time
 	// faults were plain to see when they were told.
 	faults []Violation
 }
@@ -106,8 +109,8 @@ func (j *Journal) AddSale(terms Sale, sellsOut bool) {
 	}
 	j.sales[terms.ID] = &testimony{
 		terms: terms, sellsOut: sellsOut, asked: map[Purchase]telling{}, told: map[orderVersion][]telling{},
-		cancels: map[[2]string]bool{},
-		money:   map[string]Money{}, sentBack: map[string]bool{}, seeds: map[string]time.Time{},
+		cancels: map[[2]string]time.Time{}, extensions: map[string][]time.Time{},
+		money: map[string]Money{}, sentBack: map[string]bool{}, seeds: map[string]time.Time{},
 	}
 }
 
@@ -140,7 +143,25 @@ func (j *Journal) Attempted(a Attempt) {
 
 // AskedToCancel notes a cancel before it is sent. The reason is by_buyer or by_shop.
 func (j *Journal) AskedToCancel(order Order, reason string) {
-	j.with(order.SaleID, func(t *testimony) { t.cancels[[2]string{order.ID, reason}] = true })
+	j.with(order.SaleID, func(t *testimony) {
+		if cancel := [2]string{order.ID, reason}; t.cancels[cancel].IsZero() {
+			t.cancels[cancel] = j.now()
+		}
+	})
+}
+
+// AskedToExtend notes an extension before it is sent.
+func (j *Journal) AskedToExtend(order Order, payBy time.Time) {
+	j.with(order.SaleID, func(t *testimony) { t.extensions[order.ID] = append(t.extensions[order.ID], payBy) })
+}
+
+// Extended notes the order with which an extension was answered.
+func (j *Journal) Extended(answer Order, payBy time.Time) {
+	if answer.PayBy.Before(payBy) {
+		j.with(answer.SaleID, func(t *testimony) {
+			t.faults = append(t.faults, Violation{FullTime, answer.SaleID, answer.String() + " has less time than the shop gave it"})
+		})
+	}
 }
 
 // RedisHas notes that Redis was just seen to have applied that many of the sale's events. From now on, no answer

@@ -186,7 +186,7 @@ func (c *saleCheck) causes() {
 		// The line may be given a unit in Postgres while a reservation of it is on its way there.
 		lostToLine := o.Reason == "sold_out" && (terms.Waitlist || !terms.DrawAt.IsZero())
 		switch {
-		case o.Status == "cancelled" && !c.testimony.cancels[[2]string{o.ID, o.Reason}]:
+		case o.Status == "cancelled" && c.testimony.cancels[[2]string{o.ID, o.Reason}].IsZero():
 			c.add(JustCause, "%v has the reason %q, and nobody asked for that", o, o.Reason)
 		case o.Status == "rejected" && !lostToLine && !c.journal.mayVanish(o.CreatedAt):
 			c.add(JustCause, "%v has the reason %q, though Redis lost nothing then", o, o.Reason)

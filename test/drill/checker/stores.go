@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,13 +39,23 @@ type books struct {
 }
 
 type event struct {
-	Order *Order `json:"order"`
-	Sale  *Sale  `json:"sale"`
+	Order *Order
+	Sale  *Sale
 
 	number int64
 	at     time.Time
 	// commits is set on a transaction's last event.
 	commits bool
+}
+
+// storedSale is a sale in its row or an event. One that release 1 must not read is wrapped in a list.
+type storedSale Sale
+
+func (s *storedSale) UnmarshalJSON(text []byte) error {
+	if bytes.HasPrefix(text, []byte("[")) {
+		return json.Unmarshal(text, &[]*Sale{(*Sale)(s)})
+	}
+	return json.Unmarshal(text, (*Sale)(s))
 }
 
 // mirror is a sale in Redis at one instant.
@@ -58,7 +69,7 @@ func (s Stores) readBooks(ctx context.Context, saleID string) (*books, error) {
 	b := &books{held: map[string]int64{}, orders: map[string]Order{}}
 	err := pgx.BeginTxFunc(ctx, s.DB, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, "SELECT now(), definition::json, last_event FROM flashgate_sales WHERE id = $1", saleID).
-			Scan(&b.now, &b.sale, &b.lastEvent)
+			Scan(&b.now, (*storedSale)(&b.sale), &b.lastEvent)
 		if err != nil {
 			return err
 		}
@@ -106,8 +117,8 @@ func (b *books) readOrders(each eachRow) error {
 func (b *books) readPayments(each eachRow) error {
 	var orderID string
 	var p Payment
-	return each("SELECT order_id, id, amount, status, reference FROM flashgate_payments WHERE sale_id = $1 ORDER BY created_at",
-		[]any{&orderID, &p.ID, &p.Amount, &p.Status, &p.Reference},
+	return each("SELECT order_id, id, amount, status, reference, provider, url FROM flashgate_payments WHERE sale_id = $1 ORDER BY created_at",
+		[]any{&orderID, &p.ID, &p.Amount, &p.Status, &p.Reference, &p.Provider, &p.URL},
 		func() {
 			order := b.orders[orderID]
 			order.Payments = append(order.Payments, p)
@@ -118,13 +129,15 @@ func (b *books) readPayments(each eachRow) error {
 func (b *books) readEvents(each eachRow) error {
 	var first, at int64
 	var continued bool
-	var run []event
+	var run []struct {
+		Order *Order
+		Sale  *storedSale
+	}
 	return each("SELECT first_event, created_at, continued, changes::json FROM flashgate_events WHERE sale_id = $1 ORDER BY last_event",
 		[]any{&first, &at, &continued, &run},
 		func() {
 			for i, e := range run {
-				e.number, e.at, e.commits = first+int64(i), time.UnixMilli(at), i == len(run)-1 && !continued
-				b.events = append(b.events, e)
+				b.events = append(b.events, event{e.Order, (*Sale)(e.Sale), first + int64(i), time.UnixMilli(at), i == len(run)-1 && !continued})
 			}
 			run = nil
 		})

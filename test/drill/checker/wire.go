@@ -33,7 +33,24 @@ type Payment struct {
 	Amount    int64  `json:"amount"`
 	Status    string `json:"status"`
 	Reference string `json:"reference"`
+	Provider  string `json:"provider"`
+	URL       string `json:"url"`
 }
+
+// atProvider is false for money that the shop takes and sends back itself.
+func (p Payment) atProvider() bool { return p.Provider != "" && p.Provider != "shop" }
+
+func (p Payment) hasMoney() bool { return p.Status != "open" && p.Status != "closed" }
+
+// OpenPayment is the zero Payment if the order has none.
+func (o Order) OpenPayment() Payment {
+	if i := slices.IndexFunc(o.Payments, func(p Payment) bool { return p.Status == "open" }); i >= 0 {
+		return o.Payments[i]
+	}
+	return Payment{}
+}
+
+func (o Order) awaitsPage() bool { return o.OpenPayment().atProvider() && o.OpenPayment().URL == "" }
 
 // State is a sale's live state.
 type State struct {
@@ -57,12 +74,14 @@ type Sale struct {
 	PerUserLimit int64     `json:"per_user_limit"`
 	MaxOrders    int64     `json:"max_orders_per_user"`
 	PayWithinMS  int64     `json:"pay_within_ms"`
+	Provider     string    `json:"payment_provider,omitempty"`
 	Waitlist     bool      `json:"waitlist,omitempty"`
 	StartsAt     time.Time `json:"starts_at"`
 	EndsAt       time.Time `json:"ends_at"`
 	DrawAt       time.Time `json:"draw_at,omitzero"`
 	Version      int64     `json:"version,omitempty"`
 	Paused       bool      `json:"paused,omitempty"`
+	FrozenAt     time.Time `json:"frozen_at,omitzero"`
 	EndedAt      time.Time `json:"ended_at,omitzero"`
 	DrawSeedHash string    `json:"draw_seed_hash,omitempty"`
 	DrawSeed     string    `json:"draw_seed,omitempty"`
@@ -127,17 +146,19 @@ type Rule string
 
 // The rules.
 const (
-	NoOversell      Rule = "no oversell"
-	NoStrandedStock Rule = "no stranded stock"
-	NoLostOrder     Rule = "no lost order"
-	NoDoubleOrder   Rule = "no double order"
-	NoKeptMoney     Rule = "no kept money"
-	NoStaleScreen   Rule = "no stale screen"
-	FairLine        Rule = "fair line"
-	FairDraw        Rule = "fair draw"
-	TrueRefusal     Rule = "true refusal"
-	OpenSale        Rule = "open sale"
-	JustCause       Rule = "just cause"
+	NoOversell       Rule = "no oversell"
+	NoStrandedStock  Rule = "no stranded stock"
+	NoLostOrder      Rule = "no lost order"
+	NoDoubleOrder    Rule = "no double order"
+	NoKeptMoney      Rule = "no kept money"
+	NoStaleScreen    Rule = "no stale screen"
+	FullTime         Rule = "full time to pay"
+	HeldWhilePayable Rule = "held while payable"
+	FairLine         Rule = "fair line"
+	FairDraw         Rule = "fair draw"
+	TrueRefusal      Rule = "true refusal"
+	OpenSale         Rule = "open sale"
+	JustCause        Rule = "just cause"
 )
 
 // Violation is one way in which a rule is broken.
