@@ -32,6 +32,7 @@ type session struct {
 	ws      *websocket.Conn
 	frames  *rate.Limiter
 	place   place
+	backoff backoff
 
 	// Only the reader uses these. refreshedAt is when a repeated auth last had the user's orders sent again.
 	effort      effort

@@ -193,3 +193,20 @@ func TestARoundWaitsForRepliesThatAreOnTheirWay(t *testing.T) {
 		}
 	})
 }
+
+func TestGatheredMessagesGoOutInOneWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, conn := newStage().watcher(true)
+		synctest.Wait()
+		client.Gather(time.Second)
+		for _, text := range []string{"a", "b", "c"} {
+			client.Send(frame(text))
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Second)
+		client.Send(frame("d"))
+		if writes, _ := conn.heard(); fmt.Sprint(writes) != "[[a b c] [d]]" {
+			t.Errorf("got %v", writes)
+		}
+	})
+}

@@ -14,6 +14,8 @@ import (
 const (
 	// A client this far behind recovers faster by connecting again.
 	maxPendingBytes = 512 << 10
+	// Pending frames are joined into writes of about this size.
+	maxJoinedBytes = 8 << 10
 	// stallTimeout closes a client that has taken nothing of what is pending.
 	stallTimeout = 30 * time.Second
 	// closeTimeout is how long a client gets to answer a close frame.
@@ -160,6 +162,16 @@ func (s *Socket) write(frame []byte) {
 	s.pendingBytes += len(frame)
 }
 
+// Gather holds messages back for a moment, so that many go out in one write.
+func (s *Socket) Gather(moment time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.draining {
+		s.draining = true
+		time.AfterFunc(moment, s.drain)
+	}
+}
+
 func (s *Socket) drain() {
 	for {
 		frame, finished := s.nextPending()
@@ -189,7 +201,9 @@ func (s *Socket) nextPending() (frame []byte, finished bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.pending) > 0 {
-		frame, s.pending[0], s.pending = s.pending[0], nil, s.pending[1:]
+		for len(s.pending) > 0 && len(frame) < maxJoinedBytes {
+			frame, s.pending[0], s.pending = append(frame, s.pending[0]...), nil, s.pending[1:]
+		}
 		s.pendingBytes -= len(frame)
 		return frame, false
 	}
