@@ -103,9 +103,13 @@ func (s *session) reply(id *string, ok *message, err error) {
 }
 
 func (s *session) buy(r *request, buyer domain.Buyer) {
+	if s.backoff.await() {
+		s.client.Gather(catchUpTime)
+	}
 	id := r.ID
 	s.gateway.buy(&r.buyFields, buyer, func() { s.gateway.hub.Bought(s.client, r.SaleID) }, func(order *domain.Order, err error) {
 		if err != nil {
+			s.backoff.note(err)
 			s.reply(id, nil, err)
 			return
 		}

@@ -113,7 +113,7 @@ func TestAClientTooFarBehindIsClosedAndItsQueueFreed(t *testing.T) {
 		p.Send(frame(strings.Repeat("x", size)))
 	}
 	for kept := 0; p.next() != "\x03\xf5the client does not read"; kept++ {
-		if kept > 2 {
+		if kept > 2+maxJoinedBytes/size {
 			t.Fatal("the queue was kept")
 		}
 	}

@@ -20,6 +20,8 @@ const (
 	noLostOrder
 	noDoubleOrder
 	noKeptMoney
+	_ // A stale screen leaves no trace in the stores.
+	noTimeLost
 )
 
 const (

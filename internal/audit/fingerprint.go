@@ -46,6 +46,8 @@ type provisionalOrder struct {
 type toldCopy struct {
 	digest uint32
 	held   int32
+	// payBySeconds is its pay_by, cut to what four bytes hold.
+	payBySeconds uint32
 	// relayed is its version at the event that Redis had reached.
 	relayed                     uint32
 	waiting, expired, uncounted bool

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"math"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
@@ -40,7 +41,6 @@ func (a *audit) replayHistory(ctx context.Context) error {
 				h.firstOpening = min(h.firstOpening, change.Sale.FirstOpening())
 			} else if change.Order != nil && h.sale != nil {
 				a.replayOrder(change.Order)
-				a.checkTiming(change)
 			}
 			if a.mirror != nil && h.last == a.mirror.Applied && h.sale != nil {
 				a.checkCounters()
@@ -73,6 +73,8 @@ func (a *audit) replayOrder(order *domain.Order) {
 	if now.expired = order.Status == domain.Expired; before.expired && !now.expired && !h.sale.AcceptLatePayment {
 		a.violate(noKeptMoney, "order %s became %s after it had expired, in a sale that took no late payment", order.ID, order.Status)
 	}
+	now.payBySeconds = uint32(min(order.PayBy/1000, math.MaxUint32))
+	a.checkTimeToPay(order, before, now)
 	neverHeld := before.waiting && (order.Status == domain.Cancelled || order.Status == domain.Missed)
 	if now.uncounted = before.uncounted || neverHeld || order.Reason == domain.ReasonByShop; now.uncounted && !before.uncounted {
 		totals.uncounted++
@@ -116,9 +118,12 @@ func (a *audit) checkAdmission(order *domain.Order, user userTotals) {
 	}
 }
 
-func (a *audit) checkTiming(change domain.Change) {
-	if change.Type == domain.StatusChange(domain.Expired) && a.history.sale.FrozenAt != 0 {
-		a.violate(noLostOrder, "order %s expired while the sale was frozen", change.Order.ID)
+func (a *audit) checkTimeToPay(order *domain.Order, before, now toldCopy) {
+	if now.expired && !before.expired && a.history.sale.FrozenAt != 0 {
+		a.violate(noTimeLost, "order %s expired while the sale was frozen", order.ID)
+	}
+	if now.payBySeconds < before.payBySeconds {
+		a.violate(noTimeLost, "the pay_by of order %s moved back to %s", order.ID, order.PayBy)
 	}
 }
 

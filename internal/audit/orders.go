@@ -78,7 +78,7 @@ func (a *audit) checkDeadline(order *domain.Order, expiresAt domain.Time) {
 	}
 	switch frozen := a.books.Sale.FrozenAt != 0; {
 	case frozen && expiresAt != 0:
-		a.violate(noLostOrder, "order %s is set to expire, and the sale is frozen", order.ID)
+		a.violate(noTimeLost, "order %s is set to expire, and the sale is frozen", order.ID)
 	case !frozen && (expiresAt < a.books.Now.Add(-patience) || expiresAt > latest):
 		a.violate(noStrandedStock, "order %s had to be paid by %s, and is not being expired", order.ID, order.PayBy)
 	}

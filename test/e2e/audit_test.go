@@ -65,6 +65,11 @@ func TestTheAuditReportsEachKindOfCorruption(t *testing.T) {
 		{5, "counts as paying", sql("UPDATE flashgate_payments SET amount = 1", "status = 'paid'")},
 		{5, "has 2 paid payments", sql("UPDATE flashgate_payments SET status = 'paid'", "true")},
 		{5, "has money under reference", sql("UPDATE flashgate_payments SET status = 'closed'", "status = 'refund_due'")},
+		{7, "moved back", sql(`UPDATE flashgate_events SET changes = replace(changes, '"pay_by":"2', '"pay_by":"3')`, "changes LIKE '%order.confirmed%'")},
+		{7, "set to expire", func() {
+			shop.freeze(saleID)
+			sql("UPDATE flashgate_orders SET expires_at = pay_by", "user_id = 'bo'")()
+		}},
 	} {
 		saleID = fmt.Sprint("s", i)
 		shop.openSale(saleID, object{"stock": 2, "waitlist": true})
@@ -83,7 +88,7 @@ func TestTheAuditReportsEachKindOfCorruption(t *testing.T) {
 			t.Errorf("want promise %d and %q, got %+v", c.promise, c.message, report.Violations)
 		}
 	}
-	shop.wantFailure("29 of 29 sales", "audit")
+	shop.wantFailure("31 of 31 sales", "audit")
 
 	adminOK[object](shop, http.MethodPost, "/sales/s5/rebuild", nil)
 	shop.wantOutput("owed: CNY 99.00", "audit", "s5")
