@@ -61,6 +61,9 @@ func (r *draws) readTickets(ctx context.Context, draw *domain.Draw, from string,
 		return err
 	}
 	for i, o := range rows {
+		if o.IsErased() {
+			o.UserID = ""
+		}
 		draw.Tickets = append(draw.Tickets, domain.DrawTicket{
 			Rank: before + int64(i) + 1, Ticket: ticketOf(o), VariantID: o.VariantID, Quantity: o.Quantity, Won: o.WonDraw,
 			UserID: o.UserID, OrderID: o.ID,

@@ -27,6 +27,8 @@ type editions struct {
 type knownEditions struct {
 	list               domain.Editions
 	version, lastEvent int64
+	// seed tells the sale from a deleted one with its id.
+	seed string
 }
 
 // Editions covers all the orders that were stored before the call.
@@ -50,6 +52,9 @@ func (e *editions) read(ctx context.Context, db bun.IDB, saleID string) (domain.
 	e.mu.Lock()
 	known := e.known[saleID]
 	e.mu.Unlock()
+	if known.seed != row.DrawSeed {
+		known = knownEditions{seed: row.DrawSeed}
+	}
 	if damage != nil || terms.Version != known.version {
 		var edits []*eventRow
 		err := db.NewSelect().Model(&edits).Where("sale_id = ? AND last_event > ? AND last_event <= ?", saleID, known.lastEvent, row.LastEvent).

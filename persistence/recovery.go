@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/uptrace/bun"
+
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/metrics"
 	"github.com/flashgate/flashgate/sale"
@@ -69,8 +71,7 @@ func (r *recovery) raiseEpoch(ctx context.Context, row *saleRow, seen *sale.Stre
 		if !t.row.samePosition(row) {
 			return errOvertaken
 		}
-		t.row.Epoch, t.row.ResumeAt = t.row.Epoch+1, t.row.LastEvent
-		t.row.setCursor(sale.NewSentinel())
+		t.beginEpoch()
 		return nil
 	})
 	if err != nil {
@@ -79,6 +80,12 @@ func (r *recovery) raiseEpoch(ctx context.Context, row *saleRow, seen *sale.Stre
 	r.metrics.Refills.Inc()
 	r.log.Warn("refilling a sale in Redis from the database", "sale", row.ID, "epoch", row.Epoch+1)
 	return nil
+}
+
+// beginEpoch has Redis emptied and refilled, by whichever node comes first.
+func (t *transaction) beginEpoch() {
+	t.row.Epoch, t.row.ResumeAt = t.row.Epoch+1, t.row.LastEvent
+	t.row.setCursor(sale.NewSentinel())
 }
 
 // enforceTimeout leaves room for the refill of a large sale.
@@ -117,6 +124,12 @@ func (r *recovery) Rebuild(ctx context.Context, saleID string) error {
 		return err
 	}
 	stream, err := r.redis.Poll(ctx, saleID, row.Epoch, row.cursor())
+	if err != nil {
+		return err
+	}
+	err = r.pool.change(ctx, func(ctx context.Context, tx bun.Tx) error {
+		return r.pool.db.writeLog(ctx, tx, entryOf(ctx, domain.SaleRebuild, saleID))
+	})
 	if err != nil {
 		return err
 	}

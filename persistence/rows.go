@@ -39,6 +39,8 @@ type saleRow struct {
 
 	// Now is the database's clock when the row was read.
 	Now domain.Time `bun:",scanonly"`
+	// AnyoneBlocked comes with the lock, so that a transaction asks nothing more while nobody is blocked.
+	AnyoneBlocked bool `bun:",scanonly"`
 }
 
 func (r *saleRow) cursor() sale.Cursor { return sale.Cursor{ID: r.CursorID, Nonce: r.CursorNonce} }
@@ -70,7 +72,7 @@ func (d *Database) loadSale(ctx context.Context, db bun.IDB, saleID string, lock
 	row := &saleRow{}
 	query := db.NewSelect().Model(row).ColumnExpr("s.*, ? AS now", d.now()).Where("id = ?", saleID)
 	if lock {
-		query = d.locking(query, "NO KEY UPDATE")
+		query = d.locking(query.ColumnExpr("(SELECT size > 0 FROM flashgate_block_list) AS anyone_blocked"), "NO KEY UPDATE")
 	}
 	err := query.Scan(ctx)
 	if errors.Is(err, sql.ErrNoRows) {

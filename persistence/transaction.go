@@ -190,15 +190,20 @@ func (t *transaction) loadForLatePayers(orders []*ledger.Order) error {
 	return t.loadStock()
 }
 
-// loadBuyers reads what the users have stored. They may be listed more than once.
+// loadBuyers reads what the users have stored, and whether they are blocked. They may be listed more than once.
 func (t *transaction) loadBuyers(users []string) (ledger.Buyers, error) {
 	var stored []*ledger.Order
 	if len(users) > 0 {
 		slices.Sort(users)
-		query := t.db.ordersOfUsers(t.tx, "user_id, key, status, quantity, restocked, uncounted", t.row.ID, slices.Compact(users))
+		users = slices.Compact(users)
+		query := t.db.ordersOfUsers(t.tx, "user_id, key, status, quantity, restocked, uncounted", t.row.ID, users)
 		if err := query.Scan(t.ctx, &stored); err != nil {
 			return ledger.Buyers{}, fmt.Errorf("read the buyers' orders: %w", err)
 		}
 	}
-	return ledger.NewBuyers(stored), nil
+	if len(users) == 0 || !t.row.AnyoneBlocked {
+		return ledger.NewBuyers(stored), nil
+	}
+	blockedSince, err := readBlocks(t.ctx, t.tx, users)
+	return ledger.NewBuyers(stored).WithBlocks(blockedSince), err
 }

@@ -70,6 +70,7 @@ func (t *transaction) finish() ([]*domain.Changes, error) {
 	t.queueRows()
 	termsErr := t.queueTerms()
 	t.queueHeldUnits()
+	t.queueLog()
 	runs, eventsErr := t.queueEvents()
 	if err := errors.Join(termsErr, eventsErr); err != nil {
 		return nil, domain.Bug(err)

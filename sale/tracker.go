@@ -71,6 +71,8 @@ func (t *tracker) trackOf(saleID string) *track {
 func (t *tracker) forget(saleID string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// Whoever waits for a refill learns that there will be none.
+	t.trackOf(saleID).published.Notify()
 	delete(t.tracks, saleID)
 }
 

@@ -20,8 +20,7 @@ func (a *api) guard(route route) httpapi.Route {
 			return nil, err
 		}
 		if !operator.Role.Allows(route.role) {
-			refusal := domain.Refuse(domain.Forbidden, "this needs the role %s, and %s has the role %s", route.role, operator.Name, operator.Role)
-			return httpapi.Answer{Status: http.StatusForbidden, Body: refusal}, nil
+			return nil, domain.Refuse(domain.Forbidden, "this needs the role %s, and %s has the role %s", route.role, operator.Name, operator.Role)
 		}
 		return route.serve(w, r.WithContext(persistence.WithOperator(r.Context(), operator)))
 	}

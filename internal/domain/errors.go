@@ -14,6 +14,7 @@ type Code string
 // The codes of the protocol.
 const (
 	Unauthorized      Code = "unauthorized"
+	Forbidden         Code = "forbidden"
 	BadRequest        Code = "bad_request"
 	RateLimited       Code = "rate_limited"
 	NotFound          Code = "not_found"
@@ -45,7 +46,7 @@ func (c Code) HTTPStatus() int {
 		return http.StatusTooManyRequests
 	case NotFound:
 		return http.StatusNotFound
-	case NotEligible:
+	case Forbidden, NotEligible:
 		return http.StatusForbidden
 	case Unavailable:
 		return http.StatusServiceUnavailable

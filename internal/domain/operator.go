@@ -26,9 +26,6 @@ func (r Role) Allows(needed Role) bool {
 	return needed.Known() && slices.Index(roles, r) >= slices.Index(roles, needed)
 }
 
-// Forbidden refuses an operator whose role is too small.
-const Forbidden Code = "forbidden"
-
 // BuiltInAdmin is the name of whoever uses FLASHGATE_ADMIN_TOKEN.
 const BuiltInAdmin = "admin"
 

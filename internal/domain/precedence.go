@@ -5,7 +5,7 @@ import "slices"
 // precedence is the one place that orders refusals. Whoever checks a request names all that is wrong with it, in any
 // order, and the caller is told the first in this list.
 var precedence = []Code{
-	Unauthorized, BadRequest, RateLimited, NotFound, KeyReused, NotEligible, Ended, Paused, NotStarted, LimitReached,
+	Unauthorized, Forbidden, BadRequest, RateLimited, NotFound, KeyReused, NotEligible, Ended, Paused, NotStarted, LimitReached,
 	PriceChanged, SoldOut, InsufficientStock, WrongStatus, StaleVersion, StockBelowHeld, PaymentRefused,
 	Unavailable, Internal,
 }

@@ -48,8 +48,9 @@ func Quote(terms *domain.Sale, p *domain.Purchase) (amount int64, refusal *domai
 
 // Buyers is what some users have in a sale.
 type Buyers struct {
-	counts map[string]domain.Counts
-	keys   map[[2]string]struct{}
+	counts       map[string]domain.Counts
+	keys         map[[2]string]struct{}
+	blockedSince map[string]domain.Time
 }
 
 // NewBuyers sums up all the stored orders of some users.
@@ -81,10 +82,12 @@ func (l *Ledger) Admit(orders []*domain.Order, buyers Buyers) {
 			unsaved: true,
 		}
 		l.unsaved.NewOrders = append(l.unsaved.NewOrders, o)
-		if refusal := l.objection(order, buyers.counts[order.UserID]); refusal != nil {
+		if refusal := l.objection(order, buyers); refusal != nil {
 			l.move(o, domain.Rejected, string(refusal.Code))
 		} else if order.Status == domain.Waiting {
-			l.joinLine(o)
+			if l.joinLine(o); buyers.isBlocked(o.UserID) {
+				l.CancelBlocked(o)
+			}
 		} else {
 			l.move(o, domain.Confirmed, "")
 		}
@@ -92,10 +95,11 @@ func (l *Ledger) Admit(orders []*domain.Order, buyers Buyers) {
 	}
 }
 
-func (l *Ledger) objection(order *domain.Order, has domain.Counts) *domain.Error {
-	entering := l.Terms.AwaitsDraw()
+func (l *Ledger) objection(order *domain.Order, buyers Buyers) *domain.Error {
+	has, entering := buyers.counts[order.UserID], l.Terms.AwaitsDraw()
 	takesUnits := order.Status == domain.Reserved
 	return domain.FirstRefusal(
+		refuseIf(buyers.wasBlockedFor(order), ErrBlocked),
 		refuseIf(l.ClosedAt != 0, ErrEnded),
 		refuseIf(has.Units()+order.Quantity > l.Terms.PerUserLimit, ErrTooManyUnits),
 		refuseIf(has.OutOfOrders(l.Terms), ErrTooManyOrders),

@@ -52,6 +52,7 @@ type Ledger struct {
 	// heldLines has the variants in which a waiter fits, and must wait for the opening or the thaw.
 	heldLines map[string]bool
 	changes   []domain.Change
+	log       []domain.LogEntry
 	unsaved   Unsaved
 }
 

@@ -74,6 +74,8 @@ func (l *Ledger) Serve(variantID string, front []*Order, buyers Buyers) {
 	for _, o := range front {
 		switch {
 		case o.Quantity > l.free(variantID):
+		case buyers.isBlocked(o.UserID):
+			l.CancelBlocked(o)
 		case buyers.counts[o.UserID].Held+o.Quantity > l.Terms.PerUserLimit:
 			// The limit was lowered while it waited. Such an entry takes no part in the draw.
 			o.InDraw = o.InDraw && !l.drawing

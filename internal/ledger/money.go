@@ -74,11 +74,13 @@ func (l *Ledger) MayPayLate(o *Order) bool {
 	return o.Status == domain.Expired && l.Terms.AcceptLatePayment
 }
 
-// SetLatePayers gives the ledger what those users have in the sale.
+// SetLatePayers gives the ledger what those users have in the sale. One who is blocked cannot buy late.
 func (l *Ledger) SetLatePayers(users []string, buyers Buyers) {
 	l.lateUnits = map[string]int64{}
 	for _, user := range users {
-		l.lateUnits[user] = buyers.counts[user].Units()
+		if !buyers.isBlocked(user) {
+			l.lateUnits[user] = buyers.counts[user].Units()
+		}
 	}
 }
 
