@@ -12,6 +12,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -67,6 +68,9 @@ func (r *rig) settle(ctx context.Context, request func(*node) error) error {
 
 func (r *rig) token(userID string) string {
 	claims := jwt.MapClaims{"sub": userID, "exp": time.Now().Add(24 * time.Hour).Unix()}
+	if strings.HasPrefix(userID, checker.Claim) {
+		claims[checker.Claim] = true
+	}
 	token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(r.jwtSecret)) // HMAC takes any key.
 	return token
 }

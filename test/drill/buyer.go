@@ -214,6 +214,8 @@ func (b *buyer) decide(ctx context.Context, order checker.Order) {
 		case roll > 0 && order.SaleID == cardSale:
 			b.change(ctx, order, "pay")
 		case roll < 2: // Let it expire.
+		case roll < 4 && order.SaleID == dropSale:
+			_ = b.cancelAsShop(ctx, order)
 		case roll < 5:
 			b.change(ctx, order, "cancel")
 		case roll < 6:

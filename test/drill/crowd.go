@@ -20,7 +20,10 @@ const (
 	// stillSale has a line that forms before the first fault and never moves.
 	stillSale    = "still"
 	stillWaiters = 5
-	payWithinMS  = 2000
+	// dropSale has a variant that is held back, and one that anybody may buy.
+	dropSale, openVariant = "drop", "open"
+
+	payWithinMS = 2000
 )
 
 // crowd is everyone who buys during a round.
@@ -38,6 +41,13 @@ type crowd struct {
 
 // stranger names a user who has not been seen before.
 func (c *crowd) stranger() string { return fmt.Sprintf("stranger-%d", c.strangers.Add(1)) }
+
+// member is a stranger whose token has the claim.
+func (c *crowd) member() string {
+	id := fmt.Sprintf("%s-%d", checker.Claim, c.strangers.Add(1))
+	c.journal.HasClaim(id)
+	return id
+}
 
 func (c *crowd) openSales(ctx context.Context, buyers int) error {
 	if err := c.openSale(ctx, checker.Sale{ID: steadySale, Stock: 1_000_000}, false); err != nil {
@@ -60,6 +70,9 @@ func (c *crowd) openSales(ctx context.Context, buyers int) error {
 		}},
 		{ID: "waitlist", Stock: stock + 1, PerUserLimit: 2, Waitlist: true},
 		{ID: cardSale, Stock: stock, PerUserLimit: 1, Waitlist: true, Provider: provider},
+		{ID: dropSale, PerUserLimit: 1, MaxOrders: 3, Waitlist: true, Variants: []checker.Variant{
+			{ID: openVariant, Title: "Open", Stock: 2}, {ID: "held", Title: "Held", Stock: 1, RequiresClaim: checker.Claim},
+		}},
 		{ID: "draw", Stock: stock - 1, PerUserLimit: 1, DrawAt: fromNow(4 * time.Second)},
 	}
 	for _, sale := range c.sales {
@@ -69,6 +82,7 @@ func (c *crowd) openSales(ctx context.Context, buyers int) error {
 		}
 	}
 	c.brief = checker.Sale{ID: briefSale, Stock: 1_000_000, StartsAt: fromNow(briefLength), EndsAt: fromNow(2 * briefLength)}
+	c.brief.EarlyAccess = &checker.EarlyAccess{Claim: checker.Claim, StartsAt: c.brief.StartsAt.Add(-briefLength / 2)}
 	return c.openSale(ctx, c.brief, false)
 }
 
@@ -88,6 +102,9 @@ func (c *crowd) queueUp(ctx context.Context, saleID string, strangers int) error
 func (c *crowd) play(ctx context.Context, buyers int, random *rand.Rand) {
 	for i := range buyers {
 		id := fmt.Sprintf("buyer-%d", i)
+		if i%3 == 1 {
+			id = c.member()
+		}
 		b := &buyer{
 			crowd: c, id: id, random: rand.New(rand.NewPCG(random.Uint64(), 0)), home: c.nodes[i%len(c.nodes)],
 			keeper: i == 0, onHTTP: i%5 == 4, restless: i%4 == 3,
@@ -147,7 +164,7 @@ func (c *crowd) buyWhatIsLeft(ctx context.Context) {
 		}
 		for variantID, units := range left {
 			for range units + 1 {
-				w := oneUnit(sale.ID, c.stranger())
+				w := oneUnit(sale.ID, c.member())
 				w.variantID = variantID
 				strangers.Go(func() {
 					if order, _ := c.buyUntilStored(ctx, nil, w); order.Status == "confirmed" {

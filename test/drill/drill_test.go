@@ -47,7 +47,7 @@ var testRounds = []struct {
 }{
 	{"nodes", single, "kill-lease-holder freeze-lease-holder redis-swallow pubsub-swallow redis-cut redis-lose-reply postgres-lose-commit", nil},
 	{"redis", single, "redis-flush redis-flush-in-refill redis-restart-empty redis-flush-large redis-old-snapshot redis-lose-stream postgres-cut", nil},
-	{"sentinel", sentinel, "sentinel-failover freeze-in-transaction postgres-swallow postgres-crash", nil},
+	{"sentinel", sentinel, "sentinel-failover freeze-in-transaction postgres-swallow postgres-crash redis-full withdraw-variant", nil},
 	{"cluster", cluster, "cluster-lose-master kill-in-draw kill-node redis-flush-scripts pubsub-cut rolling-restart sale-freeze provider-refusal", nil},
 	{"provider", single, "provider-outage provider-rate-limit provider-lose-answers sale-freeze-flush", []string{
 		"waits for a page given back", "pages closed before their units went back", "provider's payments sent back", "orders thawed",
@@ -75,7 +75,7 @@ func TestPromisesHoldThroughEveryFault(t *testing.T) {
 				}
 				for _, evidence := range append([]string{
 					"confirmed", "paid", "missed", "cancelled", "screens", "places in line", "versions told",
-					"refusals sold_out", "refusals limit_reached", "refusals not_started", "refusals paused", "refusals ended",
+					"refusals sold_out", "refusals limit_reached", "refusals not_started", "refusals paused", "refusals ended", "refusals not_eligible",
 					"strangers who got a returned unit", "keys repeated after a sell-out",
 				}, round.evidence...) {
 					if result.Counts[evidence] == 0 {

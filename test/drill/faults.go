@@ -36,6 +36,7 @@ var faults = []fault{
 	{name: "redis-old-snapshot", inject: (*round).restartRedisFromSnapshot, needs: single, losesRedis: true},
 	{name: "redis-lose-stream", inject: (*round).loseStream, needs: single, losesRedis: true},
 	{name: "redis-flush-scripts", inject: (*round).flushScripts},
+	{name: "redis-full", inject: (*round).fillRedis},
 	{name: "sentinel-failover", inject: (*round).failOver, needs: sentinel, losesRedis: true},
 	{name: "cluster-lose-master", inject: (*round).failOver, needs: cluster, losesRedis: true},
 
@@ -54,8 +55,10 @@ var faults = []fault{
 	{name: "provider-rate-limit", inject: (*round).providerRateLimit, extraTime: pastGrace},
 	{name: "provider-lose-answers", inject: (*round).providerLosesAnswers},
 	{name: "provider-refusal", inject: (*round).providerRefuses},
+
 	{name: "sale-freeze", inject: (*round).freezeSales},
 	{name: "sale-freeze-flush", inject: (*round).freezeSalesAndFlush, needs: single, losesRedis: true},
+	{name: "withdraw-variant", inject: (*round).withdrawVariant},
 }
 
 // largeFault is not dealt with the others: it takes a round to itself, once in a run.

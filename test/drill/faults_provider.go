@@ -5,8 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -115,43 +113,5 @@ func (r *round) providerRefuses(ctx context.Context) error {
 		return err == nil && codeOf(r.askToPay(ctx, order)) == "payment_refused"
 	})
 	r.linger(ctx)
-	return err
-}
-
-func (r *round) freezeSales(ctx context.Context) error {
-	return r.whileFrozen(ctx, func() error { return nil })
-}
-
-func (r *round) freezeSalesAndFlush(ctx context.Context) error {
-	return r.whileFrozen(ctx, func() error { return r.flushRedis(ctx) })
-}
-
-// whileFrozen freezes all sales that have a time to pay, runs work, and thaws them when every pay_by has passed.
-func (r *round) whileFrozen(ctx context.Context, work func() error) error {
-	// It is extended first, so that it is still unpaid at the freeze on a busy machine too.
-	witness, err := r.payerWithPage(ctx)
-	if err != nil {
-		return err
-	}
-	r.extend(ctx, witness, time.Second)
-	ids := []string{tillSale}
-	for _, sale := range r.sales {
-		ids = append(ids, sale.ID)
-	}
-	for _, id := range ids {
-		var sale checker.Sale
-		if err := r.admin(ctx, http.MethodPost, "/sales/"+id+"/pause", map[string]any{"freeze": true}, &sale); err != nil {
-			return err
-		}
-		if r.journal.InForce(sale); sale.FrozenAt.IsZero() {
-			return fmt.Errorf("sale %s is not frozen", id)
-		}
-	}
-	allOverdue := time.Now().Add(payWithinMS*time.Millisecond + 2*time.Second)
-	err = work()
-	pause(ctx, time.Until(allOverdue))
-	for _, id := range ids {
-		err = errors.Join(err, r.steer(ctx, id, "resume"))
-	}
 	return err
 }

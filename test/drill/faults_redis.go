@@ -146,6 +146,27 @@ func (r *round) flushScripts(ctx context.Context) error {
 	return await(ctx, "a node to miss a script", func() bool { return master.Info(ctx, "errorstat_NOSCRIPT") != before })
 }
 
+// fillRedis first leaves the steady sale's master no room to grow, so that single writes fail, and then none at all.
+func (r *round) fillRedis(ctx context.Context) error {
+	master, err := r.redis.MasterOf(ctx, r.stores.Key(steadySale, "sale"))
+	if err != nil {
+		return err
+	}
+	limit := func(bytes string) error { return master.Client.ConfigSet(ctx, "maxmemory", bytes).Err() }
+	if err := limit(master.Info(ctx, "used_memory")); err != nil {
+		return err
+	}
+	r.linger(ctx)
+	if err := limit("1"); err != nil {
+		return err
+	}
+	if order, err := r.buyOnce(ctx, r.anyNode(), oneUnit(steadySale, r.stranger())); !unsettled(err) {
+		return errors.Join(fmt.Errorf("a full Redis answered with %v", order), err, limit("0"))
+	}
+	r.linger(ctx)
+	return limit("0")
+}
+
 // failOver kills the steady sale's master while its replica lacks confirmed orders.
 func (r *round) failOver(ctx context.Context) error {
 	key := r.stores.Key(steadySale, "sale")

@@ -16,13 +16,13 @@ import (
 const (
 	// returnsSale has one unit, which is sold, taken back and sold again.
 	returnsSale = "returns"
-	// briefSale starts and ends early in the round, and laterSale never starts.
+	// briefSale starts and ends early in the round, and laterSale is open only to members.
 	briefSale = "brief"
 	laterSale = "later"
 
 	briefLength = time.Second
 	probeEvery  = 250 * time.Millisecond
-	// Within edgeWidth of its start and its end, briefSale is asked every edgeEvery.
+	// Within edgeWidth of its two starts and its end, briefSale is asked every edgeEvery.
 	edgeWidth = 100 * time.Millisecond
 	edgeEvery = 5 * time.Millisecond
 )
@@ -31,7 +31,10 @@ const (
 func (c *crowd) openProbedSales(ctx context.Context) error {
 	err := errors.Join(
 		c.openSale(ctx, checker.Sale{ID: returnsSale, Stock: 1}, false),
-		c.openSale(ctx, checker.Sale{ID: laterSale, Stock: 1, StartsAt: fromNow(12 * time.Hour)}, false),
+		c.openSale(ctx, checker.Sale{
+			ID: laterSale, Stock: 1_000_000, StartsAt: fromNow(12 * time.Hour),
+			EarlyAccess: &checker.EarlyAccess{Claim: checker.Claim, StartsAt: fromNow(-time.Minute)},
+		}, false),
 	)
 	if err == nil {
 		c.sellAndTakeBack(ctx, 0)
@@ -48,14 +51,15 @@ func (c *crowd) probe(ctx context.Context) {
 		}
 	})
 	c.running.Go(func() {
-		for pause(ctx, untilNextProbe(c.brief)) && !c.calm.Load() {
-			_, _ = c.buyOnce(ctx, c.anyNode(), oneUnit(briefSale, c.stranger()))
+		visitors := []func() string{c.stranger, c.member}
+		for turn := 0; pause(ctx, untilNextProbe(c.brief)) && !c.calm.Load(); turn++ {
+			_, _ = c.buyOnce(ctx, c.anyNode(), oneUnit(briefSale, visitors[turn%2]()))
 		}
 	})
 }
 
 func untilNextProbe(sale checker.Sale) time.Duration {
-	for _, edge := range []time.Time{sale.StartsAt, sale.EndsAt} {
+	for _, edge := range []time.Time{sale.EarlyAccess.StartsAt, sale.StartsAt, sale.EndsAt} {
 		if left := time.Until(edge); left > -edgeWidth {
 			return min(max(left-edgeWidth, edgeEvery), probeEvery)
 		}
@@ -86,6 +90,7 @@ func (c *crowd) sellAndTakeBack(ctx context.Context, turn int) {
 	winner.Key = "another"
 	send(winner, nodes[0])
 	send(oneUnit(laterSale, c.stranger()), nodes[0])
+	send(oneUnit(laterSale, c.member()), nodes[0])
 
 	holder := c.holderOf(ctx, returnsSale)
 	// The rest comes here, so that the next turn's winner follows the unit's return at once.

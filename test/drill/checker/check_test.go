@@ -17,7 +17,8 @@ type story struct {
 	mirror  mirror
 	outside Outside
 	// now is the time of whatever happens next.
-	now time.Time
+	now       time.Time
+	variantID string
 }
 
 func newStory(terms Sale) *story {
@@ -43,7 +44,7 @@ func (s *story) record(e event) {
 
 // reserve has Redis admit an order with that id, whose first letter is its user.
 func (s *story) reserve(id string) Order {
-	o := Order{ID: id, SaleID: "s", UserID: id[:1], Key: id, Quantity: 1, Amount: 10, Status: "reserved", Version: 1, CreatedAt: s.now}
+	o := Order{ID: id, SaleID: "s", UserID: id[:1], Key: id, VariantID: s.variantID, Quantity: 1, Amount: 10, Status: "reserved", Version: 1, CreatedAt: s.now}
 	s.journal.Asked(o)
 	return o
 }
@@ -71,14 +72,14 @@ func (s *story) store(o Order, status string) {
 		}
 	}
 	s.books.orders[id], s.mirror.orders[o.Purchase()] = o, o
-	s.books.held[""] += o.held() - before.held()
+	s.books.held[s.variantID] += o.held() - before.held()
 	waiting := 0
 	for _, o := range s.books.orders {
 		if o.Status == "waiting" {
 			waiting++
 		}
 	}
-	s.mirror.counters["held:-"], s.mirror.counters["waiting"] = strconv.FormatInt(s.books.held[""], 10), strconv.Itoa(waiting)
+	s.mirror.counters["held:"+cmp.Or(s.variantID, "-")], s.mirror.counters["waiting"] = strconv.FormatInt(s.books.held[s.variantID], 10), strconv.Itoa(waiting)
 	s.record(event{Order: &o})
 }
 

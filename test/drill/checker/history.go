@@ -23,8 +23,9 @@ type history struct {
 	latest   map[string]Order
 	versions map[orderVersion]Order
 	free     map[string]int64
-	// units and orders are what counts against each user's limits.
-	units, orders map[string]int64
+	tallies  map[string]tally
+	// current is the sale's latest version. Only whether a variant is withdrawn may differ from terms.
+	current *Sale
 	// line is the waiting orders of all variants, in the order in which they must be served.
 	line       []Order
 	awaitsDraw bool
@@ -40,11 +41,11 @@ func replay(r *report, t *testimony, events []event, counts map[string]int) *his
 	terms := t.terms
 	h := &history{
 		report: r, terms: terms, latest: map[string]Order{}, versions: map[orderVersion]Order{}, free: terms.Stocks(),
-		units: map[string]int64{}, orders: map[string]int64{}, awaitsDraw: !terms.DrawAt.IsZero(),
+		tallies: map[string]tally{}, current: &terms, awaitsDraw: !terms.DrawAt.IsZero(),
 		deadlines: &deadlines{report: r, testimony: t, unpaid: map[string]*deadline{}, counts: counts}, releases: map[string]telling{},
 	}
 	h.timeline = &timeline{
-		moments: []moment{{awaitsDraw: h.awaitsDraw, free: terms.Stocks()}}, ofUser: map[string][]step{}, versions: map[int64]int{},
+		moments: []moment{{awaitsDraw: h.awaitsDraw, free: terms.Stocks(), sale: &terms}}, ofUser: map[string][]step{}, versions: map[int64]int{},
 	}
 	for i, e := range events {
 		if e.number != int64(i+1) {
@@ -56,6 +57,7 @@ func replay(r *report, t *testimony, events []event, counts map[string]int) *his
 		if e.Sale != nil {
 			h.saleChanged(*e.Sale, e.at)
 		} else {
+			e.Order.spared = isSpared(h.latest[e.Order.ID], *e.Order)
 			h.orderChanged(*e.Order, e.at)
 		}
 		h.timeline.note(e, isNew, h)
@@ -69,14 +71,24 @@ func replay(r *report, t *testimony, events []event, counts map[string]int) *his
 func (h *history) commit(last event) {
 	h.drawing = false
 	h.deadlines.commit()
+	if i := slices.IndexFunc(h.line, h.isWithdrawn); i >= 0 {
+		h.add(FairLine, "after event %d, %v waits for a variant that is withdrawn", last.number, h.line[i])
+	}
 	if i := slices.IndexFunc(h.line, h.fits); i >= 0 && !h.awaitsDraw && !h.ended && !h.lineStandsStill() {
 		h.add(FairLine, "after event %d, %v waits for units that are free", last.number, h.line[i])
 	}
 }
 
+// isSpared is true of an order that the shop has cancelled, or that is over and never held a unit.
+func isSpared(before, o Order) bool {
+	return before.spared || o.Reason == "by_shop" || before.Status == "waiting" && (o.Status == "cancelled" || o.Status == "missed")
+}
+
+func (h *history) isWithdrawn(o Order) bool { return h.current.variant(o.VariantID).Withdrawn }
+
 func (h *history) lineStandsStill() bool { return h.deadlines.isFrozen() && !h.drawing }
 
-func (h *history) fits(o Order) bool { return o.Quantity <= h.free[o.VariantID] }
+func (h *history) fits(o Order) bool { return o.Quantity <= h.free[o.VariantID] && !h.isWithdrawn(o) }
 
 // firstThatFits is the place of the waiter who is owed the variant's free units, or -1.
 func (h *history) firstThatFits(variantID string) int {
@@ -87,6 +99,7 @@ func hashHex(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte
 
 func (h *history) saleChanged(sale Sale, at time.Time) {
 	h.ended = h.ended || !sale.EndedAt.IsZero()
+	h.current = &sale
 	h.deadlines.saleChanged(sale, at)
 	if sale.DrawSeed == "" {
 		if !h.awaitsDraw && !h.terms.DrawAt.IsZero() {
@@ -129,6 +142,9 @@ func (h *history) orderChanged(o Order, at time.Time) {
 	if o.Status == "rejected" && !h.isTrue(o.Reason, o) {
 		h.add(JustCause, "%v has the reason %q, which was not true", o, o.Reason)
 	}
+	if o.Reason == "withdrawn" && (before.Status != "waiting" || !h.isWithdrawn(o)) {
+		h.add(JustCause, "%v was not waiting for a variant that is withdrawn", o)
+	}
 	h.moveInLine(before, o)
 	h.count(before, o)
 }
@@ -139,8 +155,8 @@ func (h *history) isTrue(reason string, o Order) bool {
 	case "ended":
 		return h.ended
 	case "limit_reached":
-		units := h.units[o.UserID]
-		return units+o.Quantity > h.terms.PerUserLimit || h.orders[o.UserID] >= h.terms.MaxOrders || h.awaitsDraw && units > 0
+		has := h.tallies[o.UserID]
+		return has.forbids(o.Quantity, h.terms) || h.awaitsDraw && has.units > 0
 	case "sold_out":
 		return !h.fits(o) || h.lineStandsStill() && h.firstThatFits(o.VariantID) >= 0
 	}
@@ -164,7 +180,7 @@ func (h *history) moveInLine(before, o Order) {
 			h.add(rule, "%v passed %v", o, h.line[first])
 		}
 	case "waiting":
-		if h.awaitsDraw && h.units[o.UserID] > 0 {
+		if h.awaitsDraw && h.tallies[o.UserID].units > 0 {
 			h.add(rule, "%v is its user's second entry", o)
 		}
 		h.line = append(h.line, o)
@@ -180,18 +196,19 @@ func (h *history) moveInLine(before, o Order) {
 
 func (h *history) count(before, o Order) {
 	h.free[o.VariantID] -= o.held() - before.held()
-	h.units[o.UserID] += o.claimed() - before.claimed()
-	if before.Status == "" && o.Status != "rejected" {
-		h.orders[o.UserID]++
-	}
+	has := h.tallies[o.UserID].add(before, -1).add(o, 1)
+	h.tallies[o.UserID] = has
 	if o.Status != "confirmed" && o.Status != "waiting" {
 		return
 	}
 	if over := -h.free[o.VariantID]; over > 0 && o.Status == "confirmed" {
 		h.add(NoOversell, "%v went %d past the stock", o, over)
 	}
-	if h.units[o.UserID] > h.terms.PerUserLimit || h.orders[o.UserID] > h.terms.MaxOrders {
-		h.add(NoOversell, "%v gave its user %d units in %d orders", o, h.units[o.UserID], h.orders[o.UserID])
+	if o.Status == "confirmed" && h.isWithdrawn(o) {
+		h.add(NoOversell, "%v has a variant that is withdrawn", o)
+	}
+	if has.units > h.terms.PerUserLimit || has.orders > h.terms.MaxOrders {
+		h.add(NoOversell, "%v gave its user %d units in %d orders", o, has.units, has.orders)
 	}
 }
 

@@ -13,6 +13,7 @@ type Journal struct {
 	sales    map[string]*testimony
 	losses   []Loss
 	silences []Period
+	members  map[string]bool
 	// clock is set only by tests.
 	clock func() time.Time
 }
@@ -112,6 +113,16 @@ func (j *Journal) AddSale(terms Sale, sellsOut bool) {
 		cancels: map[[2]string]time.Time{}, extensions: map[string][]time.Time{},
 		money: map[string]Money{}, sentBack: map[string]bool{}, seeds: map[string]time.Time{},
 	}
+}
+
+// HasClaim notes that the user's tokens have Claim.
+func (j *Journal) HasClaim(userID string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.members == nil {
+		j.members = map[string]bool{}
+	}
+	j.members[userID] = true
 }
 
 // SaleIDs lists the sales.

@@ -8,7 +8,7 @@ import (
 )
 
 // judged has the refusals that the checker judges, in the protocol's order: the first that applies must be given.
-var judged = []string{"ended", "paused", "not_started", "limit_reached", "sold_out", "insufficient_stock"}
+var judged = []string{"not_eligible", "ended", "paused", "not_started", "limit_reached", "sold_out", "insufficient_stock"}
 
 // span is all that Redis can have been between two times.
 type span struct {
@@ -52,15 +52,20 @@ func (c *saleCheck) admissions() {
 	terms, t := c.testimony.terms, c.history.timeline
 	check := func(o Order) {
 		s := c.span(o.CreatedAt, o.CreatedAt.Add(time.Millisecond))
+		startsAt := terms.startFor(c.journal.members[o.UserID])
 		switch {
+		case c.lacksClaim(o.UserID, o.VariantID):
+			c.add(OpenSale, "%v has a variant that is held back for others", o)
 		case o.CreatedAt.Before(c.testimony.asked[o.Purchase()].at.Truncate(time.Millisecond)):
 			c.add(OpenSale, "%v is dated before it was asked for", o)
-		case o.CreatedAt.Before(terms.StartsAt):
-			c.add(OpenSale, "%v was made %v before the start", o, terms.StartsAt.Sub(o.CreatedAt))
+		case o.CreatedAt.Before(startsAt):
+			c.add(OpenSale, "%v was made %v before the start", o, startsAt.Sub(o.CreatedAt))
 		case !o.CreatedAt.Before(terms.EndsAt):
 			c.add(OpenSale, "%v was made %v after the end", o, o.CreatedAt.Sub(terms.EndsAt))
 		case !slices.ContainsFunc(t.moments[s.first:s.last+1], func(m moment) bool { return !m.paused && !m.endedByHand }):
 			c.add(OpenSale, "%v was made while the shop had paused or ended the sale", o)
+		case !slices.ContainsFunc(t.moments[s.first:s.last+1], func(m moment) bool { return !m.sale.variant(o.VariantID).Withdrawn }):
+			c.add(OpenSale, "%v was made while its variant was withdrawn", o)
 		}
 	}
 	soldOut := map[string]bool{}
@@ -76,6 +81,10 @@ func (c *saleCheck) admissions() {
 			check(tellings[0].Order)
 		}
 	}
+}
+
+func (c *saleCheck) lacksClaim(userID, variantID string) bool {
+	return c.testimony.terms.variant(variantID).RequiresClaim != "" && !c.journal.members[userID]
 }
 
 // answers wants each refusal to have been the right answer at some moment between the request and the answer.
@@ -145,47 +154,51 @@ func (c *saleCheck) vanished(s span) (orders []*Order) {
 func (c *saleCheck) applies(a Attempt, s span, n int, vanished []*Order) (may, must map[string]bool) {
 	terms, t := c.testimony.terms, c.history.timeline
 	m := t.moments[n]
-	units, orders := t.claims(a.UserID, n)
-	mostUnits, mostOrders, leastFree := units, orders, m.free[a.VariantID]
+	has, startsAt := t.claims(a.UserID, n), terms.startFor(c.journal.members[a.UserID])
+	most, leastFree := has, m.free[a.VariantID]
 	for _, o := range append(t.unstored(n, s.to), vanished...) {
 		if o.UserID == a.UserID {
-			mostUnits, mostOrders = mostUnits+o.Quantity, mostOrders+1
+			most.units, most.orders = most.units+o.Quantity, most.orders+1
 		}
 		if o.VariantID == a.VariantID && o.Status != "waiting" {
 			leastFree -= o.Quantity
 		}
 	}
-	overLimit := func(units, orders int64, at time.Time) bool {
-		secondEntry := m.awaitsDraw && at.Before(terms.DrawAt) && units > 0
-		return units+a.Quantity > terms.PerUserLimit || orders >= terms.MaxOrders || secondEntry
+	overLimit := func(has tally, at time.Time) bool {
+		secondEntry := m.awaitsDraw && at.Before(terms.DrawAt) && has.units > 0
+		return has.forbids(a.Quantity, terms) || secondEntry
 	}
 	// An entry to a draw, or a buyer who may wait, is never short of stock.
 	needsStock := !m.awaitsDraw && (!a.Wait || !terms.Waitlist && terms.DrawAt.IsZero())
 	may = map[string]bool{
+		"not_eligible":       c.lacksClaim(a.UserID, a.VariantID),
 		"ended":              m.endedByHand || !s.to.Before(terms.EndsAt),
 		"paused":             m.paused,
-		"not_started":        s.from.Before(terms.StartsAt),
-		"limit_reached":      overLimit(mostUnits, mostOrders, s.from),
-		"sold_out":           needsStock && leastFree <= 0,
+		"not_started":        s.from.Before(startsAt),
+		"limit_reached":      overLimit(most, s.from),
+		"sold_out":           needsStock && leastFree <= 0 || m.sale.variant(a.VariantID).Withdrawn,
 		"insufficient_stock": needsStock && leastFree < a.Quantity && min(m.free[a.VariantID], a.Quantity-1) > 0,
 	}
 	must = map[string]bool{
+		"not_eligible":  c.lacksClaim(a.UserID, a.VariantID),
 		"ended":         m.endedByHand || !s.from.Before(terms.EndsAt),
 		"paused":        m.paused,
-		"not_started":   s.to.Before(terms.StartsAt),
-		"limit_reached": overLimit(units, orders, s.to),
+		"not_started":   s.to.Before(startsAt),
+		"limit_reached": overLimit(has, s.to),
 	}
 	return may, must
 }
 
 // causes wants someone to have asked for each cancel, and a loss in Redis to stand behind each rejection. Whether
-// a rejection's reason was true is for the replay to say.
+// a rejection's or a withdrawal's reason was true is for the replay to say.
 func (c *saleCheck) causes() {
 	terms := c.testimony.terms
 	for _, o := range c.books.orders {
 		// The line may be given a unit in Postgres while a reservation of it is on its way there.
 		lostToLine := o.Reason == "sold_out" && (terms.Waitlist || !terms.DrawAt.IsZero())
 		switch {
+		case o.Reason == "withdrawn":
+			c.counts["waiters of a withdrawn variant"]++
 		case o.Status == "cancelled" && c.testimony.cancels[[2]string{o.ID, o.Reason}].IsZero():
 			c.add(JustCause, "%v has the reason %q, and nobody asked for that", o, o.Reason)
 		case o.Status == "rejected" && !lostToLine && !c.journal.mayVanish(o.CreatedAt):

@@ -23,6 +23,7 @@ type moment struct {
 	notBefore                       time.Time
 	paused, endedByHand, awaitsDraw bool
 	free                            map[string]int64
+	sale                            *Sale
 }
 
 type step struct {
@@ -37,7 +38,7 @@ func (t *timeline) note(e event, isNew bool, h *history) {
 	if e.at.After(m.notBefore) {
 		m.notBefore = e.at
 	}
-	m.awaitsDraw, m.free = h.awaitsDraw, maps.Clone(h.free)
+	m.awaitsDraw, m.free, m.sale = h.awaitsDraw, maps.Clone(h.free), h.current
 	if e.Sale != nil {
 		m.paused, m.endedByHand, t.versions[e.Sale.Version] = e.Sale.Paused, !e.Sale.EndedAt.IsZero(), number
 	} else {
@@ -55,7 +56,7 @@ func (t *timeline) lastBy(at time.Time) int {
 }
 
 // claims is what counts against the user's limits after event n.
-func (t *timeline) claims(userID string, n int) (units, orders int64) {
+func (t *timeline) claims(userID string, n int) (has tally) {
 	latest := map[string]*Order{}
 	for _, s := range t.ofUser[userID] {
 		if s.event <= n {
@@ -63,11 +64,9 @@ func (t *timeline) claims(userID string, n int) (units, orders int64) {
 		}
 	}
 	for _, o := range latest {
-		if o.Status != "rejected" {
-			units, orders = units+o.claimed(), orders+1
-		}
+		has = has.add(*o, 1)
 	}
-	return units, orders
+	return has
 }
 
 // unstored lists the orders that Redis had admitted by that time, and that were stored only after event n.

@@ -25,6 +25,9 @@ type Order struct {
 	Restocked bool      `json:"restocked"`
 	Payments  []Payment `json:"payments"`
 	Ahead     *int64    `json:"ahead"`
+
+	// spared is the replay's own finding that this version does not count against max_orders_per_user.
+	spared bool
 }
 
 // Payment is one of an order's payments.
@@ -65,33 +68,60 @@ type State struct {
 
 // Sale is a sale's terms. A plain sale has Stock, and no Variants.
 type Sale struct {
-	ID           string    `json:"id"`
-	Title        string    `json:"title"`
-	Price        int64     `json:"price"`
-	Currency     string    `json:"currency"`
-	Stock        int64     `json:"stock,omitempty"`
-	Variants     []Variant `json:"variants,omitempty"`
-	PerUserLimit int64     `json:"per_user_limit"`
-	MaxOrders    int64     `json:"max_orders_per_user"`
-	PayWithinMS  int64     `json:"pay_within_ms"`
-	Provider     string    `json:"payment_provider,omitempty"`
-	Waitlist     bool      `json:"waitlist,omitempty"`
-	StartsAt     time.Time `json:"starts_at"`
-	EndsAt       time.Time `json:"ends_at"`
-	DrawAt       time.Time `json:"draw_at,omitzero"`
-	Version      int64     `json:"version,omitempty"`
-	Paused       bool      `json:"paused,omitempty"`
-	FrozenAt     time.Time `json:"frozen_at,omitzero"`
-	EndedAt      time.Time `json:"ended_at,omitzero"`
-	DrawSeedHash string    `json:"draw_seed_hash,omitempty"`
-	DrawSeed     string    `json:"draw_seed,omitempty"`
+	ID           string       `json:"id"`
+	Title        string       `json:"title"`
+	Price        int64        `json:"price"`
+	Currency     string       `json:"currency"`
+	Stock        int64        `json:"stock,omitempty"`
+	Variants     []Variant    `json:"variants,omitempty"`
+	PerUserLimit int64        `json:"per_user_limit"`
+	MaxOrders    int64        `json:"max_orders_per_user"`
+	PayWithinMS  int64        `json:"pay_within_ms"`
+	Provider     string       `json:"payment_provider,omitempty"`
+	Waitlist     bool         `json:"waitlist,omitempty"`
+	StartsAt     time.Time    `json:"starts_at"`
+	EndsAt       time.Time    `json:"ends_at"`
+	EarlyAccess  *EarlyAccess `json:"early_access,omitempty"`
+	DrawAt       time.Time    `json:"draw_at,omitzero"`
+	Version      int64        `json:"version,omitempty"`
+	Paused       bool         `json:"paused,omitempty"`
+	FrozenAt     time.Time    `json:"frozen_at,omitzero"`
+	EndedAt      time.Time    `json:"ended_at,omitzero"`
+	DrawSeedHash string       `json:"draw_seed_hash,omitempty"`
+	DrawSeed     string       `json:"draw_seed,omitempty"`
 }
 
 // Variant is one kind of unit.
 type Variant struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
-	Stock int64  `json:"stock"`
+	ID            string `json:"id"`
+	Title         string `json:"title"`
+	Stock         int64  `json:"stock"`
+	RequiresClaim string `json:"requires_claim,omitempty"`
+	Withdrawn     bool   `json:"withdrawn,omitempty"`
+}
+
+// Claim is the one claim that the drill's sales ask for.
+const Claim = "member"
+
+// EarlyAccess is an earlier start for those with a claim.
+type EarlyAccess struct {
+	Claim    string    `json:"claim"`
+	StartsAt time.Time `json:"starts_at"`
+}
+
+func (s Sale) startFor(hasClaim bool) time.Time {
+	if hasClaim && s.EarlyAccess != nil {
+		return s.EarlyAccess.StartsAt
+	}
+	return s.StartsAt
+}
+
+// variant is the zero Variant in a plain sale.
+func (s Sale) variant(id string) Variant {
+	if i := slices.IndexFunc(s.Variants, func(v Variant) bool { return v.ID == id }); i >= 0 {
+		return s.Variants[i]
+	}
+	return Variant{}
 }
 
 // Stocks gives each variant's stock. A plain sale's one variant has an empty id.
