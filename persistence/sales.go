@@ -27,8 +27,8 @@ type sales struct {
 
 // PutSale creates or edits a sale, and returns once every node sells by it.
 func (r *sales) PutSale(ctx context.Context, wanted *domain.Sale) (stored *domain.Sale, created bool, err error) {
-	if r.redis.KnownSale(wanted.ID) == nil && len(r.redis.Sales()) >= maxLiveSales {
-		return nil, false, domain.Invalid("there are already %d sales that are live or ended less than a week ago", maxLiveSales)
+	if err := r.checkRoomFor(wanted.ID); err != nil {
+		return nil, false, err
 	}
 	create := func(ctx context.Context, tx bun.Tx) error { return r.insertBlankSale(ctx, tx, wanted.ID) }
 	stored, err = r.change(ctx, wanted.ID, create, func(t *transaction) error {
@@ -36,6 +36,13 @@ func (r *sales) PutSale(ctx context.Context, wanted *domain.Sale) (stored *domai
 		return t.edit(wanted)
 	})
 	return stored, created, err
+}
+
+func (r *sales) checkRoomFor(saleID string) error {
+	if r.redis.KnownSale(saleID) == nil && len(r.redis.Sales()) >= maxLiveSales {
+		return domain.Invalid("there are already %d sales that are live or ended less than a week ago", maxLiveSales)
+	}
+	return nil
 }
 
 // insertBlankSale makes a row to lock, at version 0. It is committed only together with version 1.

@@ -74,13 +74,16 @@ func (a *api) export(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	editions, err := a.Store.Editions(r.Context(), sale.ID)
+	if err != nil {
+		return nil, err
+	}
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="`+sale.ID+`-orders.csv"`)
 	w.Header().Set("Cache-Control", "no-store")
-	csv := export.NewWriter(w)
+	csv := export.NewWriter(w, editions.MetadataFields())
 	for page := (domain.Page{Limit: httpapi.MaxPageSize}); ; {
 		orders, next, err := a.Store.Orders(r.Context(), filter, page)
-		var editions domain.Editions
 		if err == nil {
 			editions, err = a.Store.Editions(r.Context(), sale.ID)
 		}

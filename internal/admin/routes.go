@@ -25,6 +25,7 @@ func (a *api) routes() []route {
 		{viewer, "GET /v1/admin/sales", a.listSales},
 		{viewer, "GET /v1/admin/sales/{sale_id}", a.getSale},
 		{admin, "PUT /v1/admin/sales/{sale_id}", a.putSale},
+		{admin, "POST /v1/admin/sales/{sale_id}/check", a.checkSale},
 		{admin, "POST /v1/admin/sales/{sale_id}/pause", a.pause},
 		{admin, "POST /v1/admin/sales/{sale_id}/resume", a.resume},
 		{admin, "POST /v1/admin/sales/{sale_id}/end", a.endSale},

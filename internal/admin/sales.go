@@ -18,7 +18,7 @@ const (
 
 var errAuditRunning = domain.TryAgain("another audit is running on this node; repeat the request", nil)
 
-func (a *api) putSale(w http.ResponseWriter, r *http.Request) (any, error) {
+func (a *api) readSale(w http.ResponseWriter, r *http.Request) (*domain.Sale, error) {
 	body, err := httpapi.ReadJSON(w, r, domain.MaxSaleBytes)
 	if err != nil {
 		return nil, err
@@ -27,7 +27,21 @@ func (a *api) putSale(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Checkout.CheckSale(wanted); err != nil {
+	return wanted, a.Checkout.CheckSale(wanted)
+}
+
+// checkSale has an address of its own. As an option of PUT, a node that did not know the option would make the edit.
+func (a *api) checkSale(w http.ResponseWriter, r *http.Request) (any, error) {
+	wanted, err := a.readSale(w, r)
+	if err != nil {
+		return nil, err
+	}
+	return map[string]bool{"ok": true}, a.Store.CheckSale(r.Context(), wanted)
+}
+
+func (a *api) putSale(w http.ResponseWriter, r *http.Request) (any, error) {
+	wanted, err := a.readSale(w, r)
+	if err != nil {
 		return nil, err
 	}
 	stored, created, err := a.Store.PutSale(r.Context(), wanted)

@@ -31,7 +31,7 @@ type commands struct {
 	Demo  demoCommand  `cmd:"" help:"Run everything in one process, with sample sales. Needs nothing installed."`
 	Serve serveCommand `cmd:"" help:"Run one node on Redis and Postgres."`
 	Sale  struct {
-		Apply  applyCommand  `cmd:"" help:"Create or edit a sale from a JSON or YAML file."`
+		Apply  applyCommand  `cmd:"" help:"Create or edit sales from JSON or YAML files, and print what changes."`
 		List   listCommand   `cmd:"" help:"List all sales."`
 		Show   showCommand   `cmd:"" help:"Print a sale as JSON, which apply takes back."`
 		Pause  pauseCommand  `cmd:"" help:"Stop new purchases for now."`

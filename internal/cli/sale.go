@@ -3,46 +3,13 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/flashgate/flashgate/internal/adminclient"
 	"github.com/flashgate/flashgate/internal/domain"
-	"github.com/flashgate/flashgate/internal/salefile"
 )
-
-type applyCommand struct {
-	File string `arg:"" help:"The file, or - for standard input."`
-}
-
-func (c applyCommand) Run(e *env) error {
-	input := e.stdin
-	if c.File != "-" {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input = file
-	}
-	// One byte more lets the reader say that the file is too large.
-	data, err := io.ReadAll(io.LimitReader(input, domain.MaxSaleBytes+1))
-	if err != nil {
-		return err
-	}
-	wanted, err := salefile.Read(c.File, data)
-	if err != nil {
-		return err
-	}
-	var stored domain.Sale
-	if err := e.call(http.MethodPut, adminclient.SalePath(wanted.ID), wanted, &stored); err != nil {
-		return err
-	}
-	return e.printSummary(&stored)
-}
 
 func standing(sale *domain.Sale) string {
 	switch now := domain.Now(); {
@@ -54,8 +21,10 @@ func standing(sale *domain.Sale) string {
 		return "ended"
 	case sale.Paused:
 		return "paused"
-	case now < sale.StartsAt:
+	case now < sale.FirstOpening():
 		return "upcoming"
+	case now < sale.StartsAt:
+		return "in early access"
 	}
 	return "running"
 }
@@ -64,10 +33,14 @@ func price(sale *domain.Sale) string {
 	return sale.Currency + " " + domain.MajorUnits(sale.Price, sale.Currency)
 }
 
-// printSummary shows the price in major units, where a slip of a hundredfold is plain to see.
 func (e *env) printSummary(sale *domain.Sale) error {
-	_, err := fmt.Fprintf(e.stdout, "%s: version %d, %s, %d units at %s, from %s to %s\n",
-		sale.ID, sale.Version, standing(sale), sale.TotalStock(), price(sale), sale.StartsAt, sale.End())
+	return e.printLine(sale, fmt.Sprintf("version %d, %s", sale.Version, standing(sale)))
+}
+
+// printLine shows the price in major units, where a slip of a hundredfold is plain to see.
+func (e *env) printLine(sale *domain.Sale, status string) error {
+	_, err := fmt.Fprintf(e.stdout, "%s: %s, %d units at %s, from %s to %s\n",
+		sale.ID, status, sale.TotalStock(), price(sale), sale.StartsAt, sale.End())
 	return err
 }
 

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -37,4 +38,16 @@ func (e Editions) Of(order *Order) *Sale {
 		}
 	}
 	return goods
+}
+
+// MetadataFields lists, by name, every field that the metadata of the sale or of a variant has had.
+func (e Editions) MetadataFields() []string {
+	fields := Metadata{}
+	for _, edition := range e {
+		maps.Copy(fields, edition.goods.Metadata)
+		for _, variant := range edition.goods.Variants {
+			maps.Copy(fields, variant.Metadata)
+		}
+	}
+	return slices.Sorted(maps.Keys(fields))
 }

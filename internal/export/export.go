@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,27 +25,37 @@ const (
 	// Without it, Excel reads the file in the system's own code page.
 	byteOrderMark = "\uFEFF"
 	// Between the payments of one order, which have the same place in all four payment columns.
-	listSeparator = " | "
+	listSeparator      = " | "
+	maxMetadataColumns = 200
 )
 
 // Writer streams a header row and a row for each order. It is not safe for concurrent use.
 type Writer struct {
 	out *bufio.Writer
 	row []string
+	// fields are those of the metadata that have a column.
+	fields []string
 
 	// variants holds the cells of sale's variants, so that each is encoded once.
 	sale     *domain.Sale
 	variants map[string]variantCells
 }
 
-type variantCells struct{ title, metadata string }
+type variantCells struct {
+	title, metadata string
+	fields          []string
+}
 
-// NewWriter writes nothing to w before its buffer is full or Flush is called.
-func NewWriter(w io.Writer) *Writer {
-	out := bufio.NewWriterSize(w, 64<<10)
+// NewWriter writes nothing to w before its buffer is full or Flush is called. The first 200 of the metadata's fields
+// get a column each.
+func NewWriter(w io.Writer, metadataFields []string) *Writer {
+	out, names, fields := bufio.NewWriterSize(w, 64<<10), slices.Clone(header), metadataFields[:min(len(metadataFields), maxMetadataColumns)]
+	for _, field := range fields {
+		names = append(names, "metadata_"+field)
+	}
 	// The buffer remembers an error, for Write or Flush to return.
-	_, _ = out.WriteString(byteOrderMark + strings.Join(header, ",") + "\n")
-	return &Writer{out: out, variants: map[string]variantCells{}}
+	_, _ = out.Write(appendRow([]byte(byteOrderMark), names))
+	return &Writer{out: out, fields: fields, variants: map[string]variantCells{}}
 }
 
 // Write adds an order of that sale.
@@ -70,6 +81,7 @@ func (w *Writer) Write(order *domain.Order, sale *domain.Sale) error {
 		refundDue(order),
 		text(shipping.Name), text(shipping.Phone), text(shipping.Address),
 	)
+	w.row = append(w.row, variant.fields...)
 	_, err = w.out.Write(appendRow(w.out.AvailableBuffer(), w.row))
 	return err
 }
@@ -88,7 +100,11 @@ func (w *Writer) variantOf(sale *domain.Sale, id string) (variantCells, error) {
 		return cells, nil
 	}
 	cells.title = text(variant.Title)
-	if metadata := sale.MetadataOf(id); len(metadata) > 0 {
+	metadata := sale.MetadataOf(id)
+	for _, field := range w.fields {
+		cells.fields = append(cells.fields, text(plainValue(metadata[field])))
+	}
+	if len(metadata) > 0 {
 		var encoded bytes.Buffer
 		encoder := json.NewEncoder(&encoded)
 		encoder.SetEscapeHTML(false)
@@ -99,6 +115,17 @@ func (w *Writer) variantOf(sale *domain.Sale, id string) (variantCells, error) {
 	}
 	w.variants[variant.ID] = cells
 	return cells, nil
+}
+
+// plainValue is a string without its quotes, nothing for null or a missing field, and JSON for the rest.
+func plainValue(value json.RawMessage) string {
+	var plain string
+	if len(value) == 0 || json.Unmarshal(value, &plain) == nil {
+		return plain
+	}
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, value) // A sale's metadata is checked when it arrives.
+	return compact.String()
 }
 
 func instant(t domain.Time) string {

@@ -36,7 +36,7 @@ func paidOrder() *domain.Order {
 func export(t *testing.T, orders ...*domain.Order) string {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewWriter(&file)
+	w := NewWriter(&file, nil)
 	for _, order := range orders {
 		if err := w.Write(order, shoes); err != nil {
 			t.Fatal(err)
@@ -125,7 +125,7 @@ func TestRefundsInOtherCurrenciesAreNotAddedUp(t *testing.T) {
 func TestRowsStreamOutAndAClosedReaderIsReported(t *testing.T) {
 	reader, pipe := io.Pipe()
 	reader.Close()
-	w := NewWriter(pipe)
+	w := NewWriter(pipe, nil)
 	var err error
 	for i := 0; i < 1000 && err == nil; i++ {
 		err = w.Write(paidOrder(), shoes)
@@ -136,11 +136,35 @@ func TestRowsStreamOutAndAClosedReaderIsReported(t *testing.T) {
 }
 
 func BenchmarkWrite(b *testing.B) {
-	w, order := NewWriter(io.Discard), paidOrder()
+	w, order := NewWriter(io.Discard, nil), paidOrder()
 	b.ReportAllocs()
 	for b.Loop() {
 		if err := w.Write(order, shoes); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestEachMetadataFieldHasAColumnAfterTheOthers(t *testing.T) {
+	edited := &domain.Sale{Metadata: domain.Metadata{
+		"a,b": []byte(`"=1+1"`), "box": []byte(`{"cm": [1, 2]}`), "ean": []byte(`"0042"`), "none": []byte("null"), "weight": []byte("1.50"),
+	}}
+	var file bytes.Buffer
+	w := NewWriter(&file, domain.Editions{}.With(shoes, 0).With(edited, 1).MetadataFields())
+	if err := errors.Join(w.Write(paidOrder(), shoes), w.Write(paidOrder(), edited), w.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	rows, err := csv.NewReader(&file).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []string{
+		"metadata_a,b|metadata_box|metadata_ean|metadata_none|metadata_seller|metadata_sku|metadata_weight",
+		"||||B&Q|A-42|",
+		`'=1+1|{"cm":[1,2]}|'0042||||1.50`,
+	} {
+		if got := strings.Join(rows[i][len(header):], "|"); got != want {
+			t.Errorf("row %d: got %s, want %s", i, got, want)
 		}
 	}
 }

@@ -1,8 +1,9 @@
-// Package salefile reads a sale from JSON or YAML as people save and type them. It accepts what has one meaning, and
+// Package salefile reads sales from JSON or YAML as people save and type them. It accepts what has one meaning, and
 // refuses the rest with the cause.
 package salefile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,14 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
+// Limits of a file. Each sale in it is limited too.
+const (
+	MaxBytes = 4 << 20
+	maxSales = 1000
+	// maxFaults bounds the sales of one file that an error speaks of.
+	maxFaults = 5
+)
+
 var (
 	errTooLarge = fmt.Errorf("the sale, with any aliases written out, is larger than %d KiB", domain.MaxSaleBytes>>10)
 	lineEnds    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
@@ -26,44 +35,77 @@ var (
 	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
-// Read returns the checked sale, or a *domain.Error. The file's name is for messages, and stands in for a missing id.
-func Read(name string, data []byte) (*domain.Sale, error) {
-	sale, err := read(name, data)
+// Read returns the checked sales, or a *domain.Error. A file has one sale, a list of them, or several YAML documents.
+// Its name is for messages, and stands in for the missing id of a sale that is alone in it.
+func Read(name string, data []byte) ([]*domain.Sale, error) {
+	sales, err := read(name, data)
 	if err != nil {
 		return nil, domain.Invalid("%s: %v", name, err)
 	}
-	return sale, nil
+	return sales, nil
 }
 
-func read(name string, data []byte) (*domain.Sale, error) {
-	if len(data) > domain.MaxSaleBytes {
-		return nil, errTooLarge
+func read(name string, data []byte) (sales []*domain.Sale, err error) {
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("the file is larger than %d MiB; split it", MaxBytes>>20)
 	}
-	root, err := parse(name, data)
+	nodes, err := parse(name, data)
 	if err != nil {
 		return nil, err
 	}
-	fields, err := (&converter{bytesLeft: 2 * domain.MaxSaleBytes}).object("", root, false)
+	if len(nodes) > maxSales {
+		return nil, fmt.Errorf("the file has %d sales, and the limit is %d; split it", len(nodes), maxSales)
+	}
+	if len(nodes) == 1 {
+		sale, err := readSale(nodes[0], idFrom(name))
+		return []*domain.Sale{sale}, err
+	}
+	var faults []error
+	for i := 0; i < len(nodes) && len(faults) < maxFaults; i++ {
+		sale, err := readSale(nodes[i], "")
+		if sales = append(sales, sale); err != nil {
+			faults = append(faults, fmt.Errorf("sale %d, which starts on line %d: %w", i+1, nodes[i].Line, err))
+		}
+	}
+	return sales, errors.Join(faults...)
+}
+
+func idFrom(name string) string {
+	id := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	// The name of a pipe, such as /dev/stdin, says nothing about the sale.
+	if !domain.ValidID(id) || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "/proc/") {
+		return ""
+	}
+	return id
+}
+
+func readSale(node *yaml.Node, fallbackID string) (*domain.Sale, error) {
+	if node.Kind != yaml.MappingNode {
+		return nil, errorAt(node, "a sale is given as fields written `name: value` with a space after a plain colon, and several sales as a list")
+	}
+	fields, err := (&converter{bytesLeft: 2 * domain.MaxSaleBytes}).object("", node, false)
 	if err != nil {
 		return nil, err
 	}
 	if fields["id"] == nil {
-		id := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-		// The name of a pipe, such as /dev/stdin, says nothing about the sale.
-		if !domain.ValidID(id) || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "/proc/") {
+		if fields["id"] = fallbackID; fallbackID == "" {
 			return nil, errors.New("id is required, as the file's name cannot serve as one; add an id such as spring-sale")
 		}
-		fields["id"] = id
 	}
-	document, err := json.Marshal(fields)
-	if err != nil {
+	var document bytes.Buffer
+	encoder := json.NewEncoder(&document)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(fields); err != nil {
 		return nil, err
 	}
-	return domain.DecodeSale("", document)
+	if document.Len() > domain.MaxSaleBytes {
+		return nil, errTooLarge
+	}
+	return domain.DecodeSale("", document.Bytes())
 }
 
 // parse gives both formats as YAML's tree, which keeps lines and values as they were typed.
-func parse(name string, data []byte) (*yaml.Node, error) {
+func parse(name string, data []byte) ([]*yaml.Node, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	text := lineEnds.Replace(string(data))
 	if err != nil || strings.ContainsAny(text, "\uFFFD\x00") {
@@ -88,22 +130,22 @@ func quoteForYAML(quoted string) string {
 	return strconv.Quote(text)
 }
 
-func parseYAML(text string) (root *yaml.Node, err error) {
+func parseYAML(text string) (sales []*yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && root == nil:
+		case errors.Is(err, io.EOF) && len(sales) == 0:
 			return nil, errors.New("the file is empty; a sale needs title, price, currency, stock, starts_at and ends_at")
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return sales, nil
 		case err != nil:
 			return nil, fmt.Errorf("%.200w; write each field as `name: value`, with no tab, no-break space or ``` line, "+
 				"and put quotes around text that has a colon or starts with a sign", err)
 		case document.Content[0].Tag == "!!null":
-		case root != nil || document.Content[0].Kind != yaml.MappingNode:
-			return nil, errorAt(&document, "a file holds one sale, as fields written `name: value` with a space after a plain colon")
+		case document.Content[0].Kind == yaml.SequenceNode:
+			sales = append(sales, document.Content[0].Content...)
 		default:
-			root = document.Content[0]
+			sales = append(sales, document.Content[0])
 		}
 	}
 }

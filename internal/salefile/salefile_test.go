@@ -60,11 +60,11 @@ func with(changes ...string) string {
 func inJSON(old, replacement string) string { return strings.Replace(goodJSON, old, replacement, 1) }
 
 func readAsJSON(name, text string) string {
-	sale, err := Read(name, []byte(text))
+	sales, err := Read(name, []byte(text))
 	if err != nil {
 		return "refused: " + err.Error()
 	}
-	return string(must(json.Marshal(sale)))
+	return strings.Trim(string(must(json.Marshal(sales))), "[]")
 }
 
 func TestEveryWayOfSavingGivesTheSameSale(t *testing.T) {
@@ -105,6 +105,12 @@ var typed = [][2]string{
 	{inJSON(`"stock"`, `"pay_within": "1m", "stock"`), `"pay_within_ms":60000,`},
 	{with("stock: 10_000"), `"stock":10000,`},
 	{with(`stock: "5" # five`), `"stock":5,`},
+	{with("Early access: {Claim: tier=gold, starts_at: 2027-01-05 19:00 +8}"), `"early_access":{"claim":"tier=gold","starts_at":"2027-01-05T11:00:00.000Z"}`},
+	{with("tags: [2027, no]", "unlisted: yes"), `"unlisted":true,"tags":["2027","no"]`},
+	{with("stock:", "variants: [{id: a, stock: 1, requiresClaim: guest, Withdrawn: yes}]"), `"requires_claim":"guest","withdrawn":true`},
+	{"[" + goodJSON + "," + goodJSON + "]", goodSale + "," + goodSale},
+	{goodYAML + "---\n" + goodYAML, goodSale + "," + goodSale},
+	{"- &first\n  " + strings.ReplaceAll(goodYAML, "\n", "\n  ") + "\n- {<<: *first, id: bus}", goodSale + "," + strings.Replace(goodSale, "train", "bus", 1)},
 	{with("waitlist: Yes"), `"waitlist":true`},
 	{with("title: 1.10"), `"title":"1.10"`},
 	{with("title: no"), `"title":"no"`},
@@ -181,9 +187,12 @@ var refused = [][]string{
 	{with(`title: "a\0"`), "title has the control character U+0000"},
 	{with("metadata:", "\ta: 1"), "line 9", "tab"},
 	{with("price:\u00a01"), "line 3", "no-break space"},
-	{goodYAML + "---\n" + goodYAML, "line 8: a file holds one sale"},
+	{goodYAML + "---\n" + with("stock: many"), "sale 2, which starts on line 9: line 13: stock"},
+	{"[" + inJSON(`"id": "train",`, "") + "," + inJSON("CNY", "RMB") + "]", "sale 1, which starts on line 1: id is required", "sale 2", "RMB"},
+	{"- a\n", "as fields written `name: value`"},
+	{"[]", "the file is empty"},
+	{"[" + strings.Repeat("{},", maxSales) + "{}]", "the limit is 1000"},
 	{goodJSON + goodJSON, "line 10: not valid JSON"},
-	{"[" + goodJSON + "]", "one sale"},
 	{inJSON("\"\n}", "\",\n}"), "line 9", "no comma before a closing bracket"},
 	{"// train\n" + goodJSON, "line 1", "no comments"},
 	{inJSON(`"CNY"`, "“CNY”"), "line 5", "straight double quotes"},
@@ -200,7 +209,7 @@ var refused = [][]string{
 }
 
 func TestDoubtIsRefusedWithItsCause(t *testing.T) {
-	tooLong := []string{goodYAML + strings.Repeat("#", domain.MaxSaleBytes), "larger than 256 KiB"}
+	tooLong := []string{goodYAML + strings.Repeat("#", MaxBytes), "larger than 4 MiB"}
 	for _, test := range append(refused, tooLong) {
 		_, err := Read("sale", []byte(test[0]))
 		for _, want := range test[1:] {
@@ -244,14 +253,14 @@ func FuzzRead(f *testing.F) {
 		if namedYAML {
 			name += ".yaml"
 		}
-		sale, err := Read(name, data)
+		sales, err := Read(name, data)
 		if err != nil {
-			if !domain.IsCode(err, domain.BadRequest) || len(err.Error()) > 2000 {
+			if !domain.IsCode(err, domain.BadRequest) || len(err.Error()) > 5000 {
 				t.Fatalf("bad refusal: %v", err)
 			}
 			return
 		}
-		first := string(must(json.Marshal(sale)))
+		first := string(must(json.Marshal(sales[0])))
 		if again := readAsJSON("again.json", first); again != first && len(first) < domain.MaxSaleBytes {
 			t.Fatalf("%s came back as %s", first, again)
 		}

@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// applyRecipe applies a file of docs/recipes.md, with its times moved so that it is now the given time of its day.
+func (s *shop) applyRecipe(t *testing.T, heading, now string) {
+	const layout = "2006-01-02 15:04 -07:00"
+	_, section, _ := strings.Cut(string(must(os.ReadFile("../../docs/recipes.md"))), "## "+heading+"\n")
+	shift := time.Since(must(time.Parse(layout, "2027-01-05 "+now+" +08:00")))
+	file := regexp.MustCompile(`2027-\S+ \S+ \+08:00`).ReplaceAllStringFunc(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(section)[1],
+		func(text string) string { return must(time.Parse(layout, text)).Add(shift).Format(layout) })
+	s.wantOutput("version", "sale", "apply", writeFile(t, "drop.yaml", file))
+}
+
+func TestTheRecipesDoWhatTheySay(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t)
+
+	shop.applyRecipe(t, "A members-first drop", "19:30")
+	member := shop.connectWith(0, strings.TrimSpace(shop.wantOutput("eyJ", "token", "ann", "--claim", "tier=gold")))
+	guest := shop.connectWith(0, tokenWith("bob", object{"guest": true, "tier": "basic"}))
+	refused(t, errOf(member.buy("runner", "k", ofVariant("eu42-guests"))), domain.NotEligible)
+	member.get(domain.Confirmed, "runner", "k", ofVariant("eu43"))
+	refused(t, errOf(guest.buy("runner", "k", ofVariant("eu42-guests"))), domain.NotStarted)
+	shop.applyRecipe(t, "A members-first drop", "20:30")
+	guest.get(domain.Confirmed, "runner", "k", ofVariant("eu42-guests"))
+	equal(t, "the first order's SKU", shop.export("runner")[0]["metadata_sku"], "RUN-43")
+
+	shop.applyRecipe(t, "A day of hourly sales", "11:30")
+	equal(t, "the timetable", shop.listed("tag=super-day&sort=starts_at"), "day-11 day-12")
+	equal(t, "the open slot's price", member.get(domain.Confirmed, "day-11", "k").Amount, 1900)
+	refused(t, errOf(member.buy("day-12", "k")), domain.NotStarted)
+
+	shop.applyRecipe(t, "A draw against bots", "19:30")
+	refused(t, errOf(guest.buy("concert", "k")), domain.NotEligible)
+	fan := shop.connectWith(0, tokenWith("cy", object{"checks": object{"phone_verified": true}}))
+	fan.cancel(fan.get(domain.Waiting, "concert", "first"))
+	entry := fan.get(domain.Waiting, "concert", "second", object{"quantity": 2})
+	shop.drawSoon("concert")
+	fan.cancel(fan.awaitOrder(entry.ID, domain.Confirmed))
+	equal(t, "a winner who comes back", refused(t, errOf(fan.buy("concert", "third")), domain.LimitReached).Reason, "orders")
+	shop.wantOutput("concert", "draw", "verify", "concert")
+}
