@@ -173,9 +173,17 @@ func (r *request) orderRef(buyer domain.Buyer) persistence.OrderRef {
 	return persistence.OrderRef{OrderID: r.OrderID, SaleID: r.SaleID, UserID: buyer.UserID}
 }
 
+// cancelFor gives the kind of cancel that the request asks for.
+func (g *Gateway) cancelFor(r *request) func(context.Context, persistence.OrderRef) (*domain.Order, error) {
+	if r.OnlyWaiting {
+		return g.config.Checkout.LeaveLine
+	}
+	return g.config.Checkout.Cancel
+}
+
 func (s *session) cancel(r *request, buyer domain.Buyer) {
 	s.changeOrder(r, buyer, func(ctx context.Context, ref persistence.OrderRef) (*message, error) {
-		order, err := s.gateway.config.Checkout.Cancel(ctx, ref)
+		order, err := s.gateway.cancelFor(r)(ctx, ref)
 		return &message{Order: order}, err
 	})
 }

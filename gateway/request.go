@@ -58,8 +58,9 @@ type request struct {
 	Token   string  `json:"token"`
 	OrderID string  `json:"order_id"`
 	// Method is read leniently, since release 1 ignored the field.
-	Method anyText `json:"method"`
-	Quiet  bool    `json:"quiet"`
+	Method      anyText `json:"method"`
+	Quiet       bool    `json:"quiet"`
+	OnlyWaiting bool    `json:"only_waiting"`
 	buyFields
 }
 

@@ -1,0 +1,25 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+func TestLeavingTheLineSparesAnOrderWhoseTurnHasCome(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t)
+	shop.openSale("s", object{"stock": 0, "waitlist": true})
+	ann, bo := shop.connect(0, "ann"), shop.connect(1, "bo")
+	first, second := ann.get(domain.Waiting, "s", "k", waiting), bo.get(domain.Waiting, "s", "k", waiting)
+	shop.edit("s", object{"stock": 1})
+	leave := func(buyer *tab, order *domain.Order) error {
+		return errOf(buyer.insist("cancel", object{"sale_id": "s", "order_id": order.ID, "only_waiting": true}))
+	}
+
+	refused(t, leave(ann, first), domain.WrongStatus, "confirmed")
+	equal(t, "the order whose turn came", shop.order(first.ID).Status, domain.Confirmed)
+	noError(t, leave(bo, second))
+	noError(t, leave(bo, second))
+	equal(t, "the reason of the order that waited", shop.order(second.ID).Reason, "by_buyer")
+}
