@@ -55,7 +55,7 @@ lint: lint-tools ## Run gofmt, golangci-lint, ESLint and tsc
 	cd client-demo && npm run lint
 
 tools: ## Install the servers and the browser that the tests need, where they are missing
-	@bash .ci/tools cc redis postgres nginx node chromium
+	@bash .ci/tools cc redis postgres pgbouncer nginx node chromium
 
 lint-tools: $(GOLANGCI) $(WEB_PACKAGES)
 

@@ -29,8 +29,10 @@ var postgresFolders = []string{
 // Postgres is a private Postgres server. Its superuser, postgres, needs no password.
 type Postgres struct {
 	server
-	databases atomic.Int64
-	programs  string
+	binary   string
+	settings []string
+	// databases is shared with the standbys, which have the same ones.
+	databases *atomic.Int64
 }
 
 // StartPostgres makes a cluster and starts it with settings such as "fsync=off".
@@ -43,7 +45,15 @@ func StartPostgres(settings ...string) (*Postgres, error) {
 	if binary, err = filepath.EvalSymlinks(binary); err != nil {
 		return nil, err
 	}
-	p := &Postgres{server: server{name: "postgres", stop: syscall.SIGQUIT}, programs: filepath.Dir(binary)}
+	p := newPostgres(binary, settings)
+	if err := p.startWith("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func newPostgres(binary string, settings []string) *Postgres {
+	p := &Postgres{server: server{name: "postgres", stop: syscall.SIGQUIT}, binary: binary, settings: settings, databases: &atomic.Int64{}}
 	p.ready = p.acceptsConnections
 	p.command = func() (*exec.Cmd, error) {
 		args := []string{"-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", "", "-N", "400"}
@@ -52,37 +62,43 @@ func StartPostgres(settings ...string) (*Postgres, error) {
 		}
 		return exec.Command(binary, args...), nil
 	}
-	if err = p.makeCluster(filepath.Join(p.programs, "initdb")); err == nil {
+	return p
+}
+
+func (p *Postgres) program(name string) string { return filepath.Join(filepath.Dir(p.binary), name) }
+
+// startWith runs the program that fills the data folder, and then the server. After an error nothing is left behind.
+func (p *Postgres) startWith(program string, args ...string) (err error) {
+	if err = p.makeData(p.program(program), args); err == nil {
 		err = p.startOnFreePort()
 	}
 	if err != nil {
 		p.Close()
-		return nil, err
 	}
-	return p, nil
+	return err
 }
 
-func (p *Postgres) makeCluster(initdb string) error {
-	if err := p.makeDir(); err != nil {
+func (p *Postgres) makeData(program string, args []string) error {
+	if err := p.makeUnprivilegedDir(); err != nil {
 		return fmt.Errorf("make a folder for postgres: %w", err)
 	}
-	cmd := exec.Command(initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+	cmd := exec.Command(program, args...)
 	p.prepare(cmd)
 	output, err := cmd.CombinedOutput()
 	if err != nil && p.owner != nil {
-		return fmt.Errorf("run initdb as the user nobody, who must be able to read %s: %w\n%s", initdb, err, output)
+		return fmt.Errorf("run %s as the user nobody, who must be able to read it: %w\n%s", program, err, output)
 	}
 	if err != nil {
-		return fmt.Errorf("run initdb: %w\n%s", err, output)
+		return fmt.Errorf("run %s: %w\n%s", program, err, output)
 	}
 	return nil
 }
 
-// makeDir also picks the server's user: Postgres refuses to run as root.
-func (p *Postgres) makeDir() (err error) {
-	const pattern = "flashgate-postgres-"
+// makeUnprivilegedDir also picks the server's user: Postgres and PgBouncer refuse to run as root.
+func (s *server) makeUnprivilegedDir() (err error) {
+	pattern := "flashgate-" + s.name + "-"
 	if os.Geteuid() != 0 {
-		p.dir, err = os.MkdirTemp("", pattern)
+		s.dir, err = os.MkdirTemp("", pattern)
 		return err
 	}
 	nobody, err := user.Lookup("nobody")
@@ -91,12 +107,12 @@ func (p *Postgres) makeDir() (err error) {
 	}
 	uid, _ := strconv.Atoi(nobody.Uid)
 	gid, _ := strconv.Atoi(nobody.Gid)
-	p.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	// Root's own TMPDIR may be closed to other users.
-	if p.dir, err = os.MkdirTemp("/tmp", pattern); err != nil {
+	if s.dir, err = os.MkdirTemp("/tmp", pattern); err != nil {
 		return err
 	}
-	return os.Chown(p.dir, uid, gid)
+	return os.Chown(s.dir, uid, gid)
 }
 
 // acceptsConnections reads what pg_ctl reads: the first line of postmaster.pid is the process, the eighth its status.
@@ -107,7 +123,8 @@ func (p *Postgres) acceptsConnections(pid int) bool {
 }
 
 // NewDatabase makes an empty database and returns its URL, whose host is Addr. It is safe for concurrent use.
-func (p *Postgres) NewDatabase() (url string, err error) {
+// The options are those of CREATE DATABASE, such as "ENCODING 'LATIN1'".
+func (p *Postgres) NewDatabase(options ...string) (url string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, p.url("postgres"))
@@ -116,7 +133,7 @@ func (p *Postgres) NewDatabase() (url string, err error) {
 	}
 	defer conn.Close(ctx)
 	name := fmt.Sprintf("flashgate_%d", p.databases.Add(1))
-	if _, err := conn.Exec(ctx, "CREATE DATABASE "+name+" TEMPLATE template0"); err != nil {
+	if _, err := conn.Exec(ctx, "CREATE DATABASE "+name+" TEMPLATE template0 "+strings.Join(options, " ")); err != nil {
 		return "", fmt.Errorf("create a database: %w", err)
 	}
 	return p.url(name), nil
@@ -124,7 +141,7 @@ func (p *Postgres) NewDatabase() (url string, err error) {
 
 // Dump returns a database as plain SQL, which any driver can run.
 func (p *Postgres) Dump(url string) ([]byte, error) {
-	dump, err := exec.Command(filepath.Join(p.programs, "pg_dump"), "--column-inserts", "--no-owner", "--no-privileges", url).Output()
+	dump, err := exec.Command(p.program("pg_dump"), "--column-inserts", "--no-owner", "--no-privileges", url).Output()
 	if err != nil {
 		return nil, fmt.Errorf("pg_dump: %w", err)
 	}

@@ -16,10 +16,10 @@ const rememberedBytes = 8 << 10
 // Needles match in any letter case.
 type Proxy struct {
 	listener net.Listener
-	target   string
 	workers  sync.WaitGroup
 
 	mu         sync.Mutex
+	target     string
 	links      map[*link]struct{}
 	drops      []*drop
 	intercepts []*intercept
@@ -54,6 +54,13 @@ func StartProxy(targetAddr string) (*Proxy, error) {
 
 // Addr is the host:port for clients.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// Redirect leads new connections to another server, as an address does after a failover. Current ones stay until Cut.
+func (p *Proxy) Redirect(targetAddr string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = targetAddr
+}
 
 // Cut closes all current connections.
 func (p *Proxy) Cut() {
@@ -135,15 +142,16 @@ func (p *Proxy) accept() {
 		} else {
 			l := &link{client: client}
 			p.links[l] = struct{}{}
-			p.workers.Go(func() { p.serve(l) })
+			target := p.target
+			p.workers.Go(func() { p.serve(l, target) })
 		}
 		p.mu.Unlock()
 	}
 }
 
-func (p *Proxy) serve(l *link) {
+func (p *Proxy) serve(l *link, target string) {
 	defer p.finish(l)
-	server, err := net.DialTimeout("tcp", p.target, 5*time.Second)
+	server, err := net.DialTimeout("tcp", target, 5*time.Second)
 	if err != nil {
 		return
 	}

@@ -148,3 +148,33 @@ func TestServersDieWithTheirParent(t *testing.T) {
 	os.RemoveAll(redisDir)
 	os.RemoveAll(postgresDir)
 }
+
+func TestEachPromotedStandbyHasAllThatWasCommitted(t *testing.T) {
+	t.Parallel()
+	primary := must(StartPostgres("fsync=off"))
+	defer primary.Close()
+	proxy := must(StartProxy(primary.Addr()))
+	defer proxy.Close()
+	run := func(statement string) (rows int64, err error) {
+		conn := must(pgx.Connect(t.Context(), "postgres://postgres@"+proxy.Addr()+"/postgres?sslmode=disable"))
+		defer conn.Close(t.Context())
+		tag, err := conn.Exec(t.Context(), statement)
+		return tag.RowsAffected(), err
+	}
+	must(run("CREATE TABLE t ()"))
+	for failovers := range int64(2) {
+		standby := must(primary.StartStandby())
+		defer standby.Close()
+		must(run("INSERT INTO t DEFAULT VALUES"))
+		primary.Kill()
+		proxy.Redirect(standby.Addr())
+		if _, err := run("INSERT INTO t DEFAULT VALUES"); err == nil {
+			t.Fatal("a standby took a write")
+		}
+		check(t, standby.Promote())
+		if rows := must(run("SELECT FROM t")); rows != failovers+1 {
+			t.Fatalf("got %d rows after %d failovers", rows, failovers+1)
+		}
+		primary = standby
+	}
+}
