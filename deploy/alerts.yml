@@ -5,7 +5,7 @@ groups:
         expr: flashgate_store_up == 0
         for: 30s
         labels: {severity: page}
-        annotations: {summary: "{{ $labels.instance }} cannot reach its {{ $labels.store }}"}
+        annotations: {summary: "{{ $labels.instance }} cannot write to its {{ $labels.store }}; flashgate status has the reason"}
 
       - alert: FlashgateOrdersNotConfirmed
         expr: max(flashgate_consumer_backlog) > 0 unless sum(rate(flashgate_store_batch_size_count[1m])) > 0

@@ -6,7 +6,7 @@ paths:
   /healthz:
     get:
       operationId: health
-      summary: Whether the node is alive
+      summary: Whether the node is alive. The admin listener answers it too
       tags: [buyers]
       security: []
       responses:
@@ -23,7 +23,7 @@ paths:
   /readyz:
     get:
       operationId: ready
-      summary: Whether the node can sell
+      summary: Whether the node can sell. The admin listener answers it too
       tags: [buyers]
       security: []
       responses:
@@ -336,10 +336,15 @@ paths:
     - {url: 'http://127.0.0.1:8081'}
     get:
       operationId: getStatus
-      summary: Connections, backlogs, money owed and the payment providers
+      summary: The stores, connections, backlogs and money owed
       tags: [admin]
       security:
       - admin: []
+      parameters:
+      - name: partial
+        in: query
+        description: While the database is away, answer 200 with the required fields alone, in place of 503.
+        schema: {type: boolean}
       responses:
         '200':
           description: OK
@@ -1216,8 +1221,22 @@ components:
           items: {$ref: '#/components/schemas/Refund'}
     Status:
       type: object
-      required: [program_version, demo, providers, payment_providers, connections, order_backlog, relay_backlog, webhook_backlog, webhooks_failing, webhooks_given_up, owed]
+      description: The fields that are not required are missing only with partial=true, while the database is away.
+      required: [program_version, demo, providers, connections, stores]
       properties:
+        stores:
+          type: array
+          items:
+            type: object
+            required: [name, state]
+            properties:
+              name: {type: string, enum: [redis, database]}
+              state:
+                type: string
+                enum: [up, refusing, down]
+                description: Whether it takes this node's writes. One that is refusing answers, but is full, a replica or read-only.
+              reason: {type: string, description: Why it is not up.}
+              since: {$ref: '#/components/schemas/Time'}
         program_version: {type: string}
         demo: {type: boolean}
         providers:

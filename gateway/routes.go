@@ -64,10 +64,13 @@ func refOf(r *http.Request, buyer domain.Buyer) persistence.OrderRef {
 	return persistence.OrderRef{OrderID: r.PathValue("order_id"), SaleID: r.PathValue("sale_id"), UserID: buyer.UserID}
 }
 
-// readiness asks only Redis: selling goes on while the database is away.
+// readiness does not ask the database: selling goes on while that is away.
 func (g *Gateway) readiness(_ http.ResponseWriter, r *http.Request) (any, error) {
 	if g.draining.Load() {
 		return nil, errDraining
+	}
+	if err := g.config.Tokens.Ready(); err != nil {
+		return nil, err
 	}
 	return map[string]bool{"ok": true}, g.config.Redis.Ready(r.Context())
 }

@@ -22,6 +22,8 @@ var upgrader = websocket.Upgrader{
 	// The origin has been checked for all routes alike.
 	CheckOrigin: func(*http.Request) bool { return true },
 	Error: func(w http.ResponseWriter, _ *http.Request, _ int, reason error) {
+		// RFC 6455 tells a client of another version which one to use. gorilla leaves that to this function.
+		w.Header().Set("Sec-WebSocket-Version", "13")
 		httpapi.WriteError(w, domain.Invalid("%v", reason))
 	},
 }

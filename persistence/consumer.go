@@ -51,6 +51,7 @@ func (c *consumer) consume(ctx context.Context, row *saleRow, stream *sale.Strea
 func (c *consumer) record(ctx context.Context, seen *saleRow, entries []sale.Entry, cursor sale.Cursor) (*commit, error) {
 	var users []string
 	var oldest domain.Time
+	c.doors.committer.pool.db.setAsideUnstorable(entries)
 	for _, entry := range entries {
 		for _, order := range entry.Orders {
 			users, oldest = append(users, order.UserID), cmp.Or(oldest, order.CreatedAt)

@@ -1,19 +1,21 @@
 package persistence
 
-// All that differs between Postgres and the demo's SQLite is in this file and in bulk.go.
+// The queries that differ between Postgres and the demo's SQLite are in this file and in bulk.go.
 
 import (
 	"context"
 	"database/sql"
 	"errors"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 	"github.com/uptrace/bun/dialect/sqlitedialect"
@@ -24,20 +26,28 @@ type Database struct {
 	*bun.DB
 	postgres bool
 	wasAway  bool
+	// Migrate finds these two.
+	encoding encoding
+	warnings []string
+	// wroteAt is when this node last committed a write, in Unix milliseconds.
+	wroteAt atomic.Int64
 	// sqliteWriter queues writers fairly. SQLite's own waiting is by sleeps, in which one can starve.
 	sqliteWriter sync.Mutex
 }
 
-// sessionDefaults yield to the URL's own parameters. The time-outs keep a frozen node from holding a sale's row.
-var sessionDefaults = map[string]string{
-	"application_name":                    "flashgate",
-	"idle_in_transaction_session_timeout": "5s",
-	"lock_timeout":                        "5s",
-	"statement_timeout":                   "30s",
-	"jit":                                 "off",
-	// The default is for spinning disks, and makes a scan of all orders look cheaper than a batch of index probes.
-	"random_page_cost": "1.1",
-}
+// connectionLife moves a node along when its address has come to lead to another server.
+const connectionLife = 5 * time.Minute
+
+// The codes of Postgres's errors that get a treatment of their own.
+const (
+	protocolViolation   = "08P01"
+	untranslatable      = "22P05"
+	readOnlyTransaction = "25006"
+	noPrivilege         = "42501"
+	diskFull            = "53100"
+)
+
+var readOnlyPattern = regexp.MustCompile(`(?i)default.transaction.read.only=(on|true|yes|1)`)
 
 // OpenPostgres prepares a pool and touches no network. The driver is pgx, because bun's own ignores cancellation.
 func OpenPostgres(url string) (*Database, error) {
@@ -46,32 +56,18 @@ func OpenPostgres(url string) (*Database, error) {
 		// The parser's message may repeat the password.
 		return nil, errors.New("not a URL such as postgres://user:password@host:5432/name; percent-encode special characters")
 	}
-	// bun puts the values into the statement itself, so there is nothing to prepare.
-	config.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol
-	config.RuntimeParams["standard_conforming_strings"] = "on"
-	config.RuntimeParams["client_encoding"] = "UTF8"
-	for name, value := range sessionDefaults {
-		if _, given := config.RuntimeParams[name]; !given {
-			config.RuntimeParams[name] = value
-		}
+	if readOnlyPattern.MatchString("default_transaction_read_only=" + config.RuntimeParams["default_transaction_read_only"] + " " + config.RuntimeParams["options"]) {
+		return nil, errors.New("default_transaction_read_only keeps every order from being stored; take it out of the URL")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 3 * time.Second
 	}
-	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(preferLZ4))
+	pool := sql.OpenDB(newConnector(config))
 	pool.SetMaxOpenConns(maxConnections)
 	pool.SetMaxIdleConns(maxConnections)
 	pool.SetConnMaxIdleTime(time.Minute)
+	pool.SetConnMaxLifetime(connectionLife)
 	return &Database{DB: bun.NewDB(pool, pgdialect.New()), postgres: true}, nil
-}
-
-// preferLZ4 stores a run of events five times faster than the default compression. Not every server is built with it.
-func preferLZ4(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, "SET default_toast_compression = lz4")
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused {
-		return nil
-	}
-	return err
 }
 
 // OpenSQLite wraps the demo's database. Its transactions must take the write lock as they begin.
@@ -79,17 +75,8 @@ func OpenSQLite(pool *sql.DB) *Database {
 	return &Database{DB: bun.NewDB(pool, sqlitedialect.New())}
 }
 
-// Reach reports whether the database answers. lasting says that waiting will not help, as with a wrong password.
-func (d *Database) Reach(ctx context.Context) (lasting bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
-	defer cancel()
-	if err = d.PingContext(ctx); err != nil {
-		d.wasAway = true
-	}
-	return err != nil && !isTransient(err), err
-}
-
-// dropIdleConnections follows a time-out: if the network swallowed one connection, each of the others would cost another.
+// dropIdleConnections follows a time-out or a refusal to write. If one connection is swallowed by the network or leads
+// to a standby, each of the others would cost another failure.
 func (d *Database) dropIdleConnections() {
 	if d.postgres {
 		d.SetMaxIdleConns(0)
@@ -126,7 +113,19 @@ func (d *Database) write(ctx context.Context, change func(context.Context, bun.T
 		d.sqliteWriter.Lock()
 		defer d.sqliteWriter.Unlock()
 	}
-	return d.RunInTx(ctx, nil, change)
+	err := d.RunInTx(ctx, nil, change)
+	if err == nil {
+		d.wroteAt.Store(time.Now().UnixMilli())
+	}
+	return err
+}
+
+// withWrite goes before a SELECT. A server that is read-only refuses it even if it changes no row.
+func (d *Database) withWrite(changesRow bool) bun.Safe {
+	if !d.postgres {
+		return ""
+	}
+	return bun.Safe("WITH written AS (UPDATE flashgate_installation SET format = format WHERE " + strconv.FormatBool(changesRow) + ") ")
 }
 
 // beginSnapshot starts a read that sees one instant, for as long as it needs.
@@ -145,6 +144,18 @@ func (d *Database) lockForMigration(ctx context.Context, tx bun.Tx) error {
 	_, err := tx.ExecContext(ctx,
 		"SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('flashgate'))")
 	return err
+}
+
+// isInstalled asks the catalogue, because CREATE TABLE IF NOT EXISTS needs the right to create even if it does nothing.
+func (d *Database) isInstalled(ctx context.Context, tx bun.Tx) (installed bool, err error) {
+	// A role that may create gets an installation of its own, whatever the later schemas of its search_path hold.
+	query := `SELECT to_regclass(CASE WHEN has_schema_privilege(current_schema(), 'CREATE')
+		THEN quote_ident(current_schema()) || '.' ELSE '' END || 'flashgate_installation') IS NOT NULL`
+	if !d.postgres {
+		query = "SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'flashgate_installation'"
+	}
+	err = tx.QueryRowContext(ctx, query).Scan(&installed)
+	return installed, err
 }
 
 // adapt fits a migration to the dialect. SQLite compares bytes without being told.

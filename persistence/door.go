@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -192,7 +193,7 @@ func (d *doors) commitGroup(door *door, group []*orderChange) {
 	switch {
 	case err == nil:
 		d.startRelay(door, done, group)
-	case domain.IsCode(err, domain.Internal) && reachedChanges && len(group) > 1:
+	case (domain.IsCode(err, domain.Internal) || errors.Is(err, errUnstorable)) && reachedChanges && len(group) > 1:
 		d.commitGroup(door, group[:len(group)/2])
 		d.commitGroup(door, group[len(group)/2:])
 	default:

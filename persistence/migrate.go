@@ -3,12 +3,15 @@ package persistence
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/uptrace/bun"
 )
 
@@ -18,6 +21,7 @@ import (
 var migrations embed.FS
 
 // Migrate brings the database to this program's format, all or nothing, and returns the installation's id.
+// It refuses a database in which this node could sell nothing. One that has the format needs no right to create.
 func (d *Database) Migrate(ctx context.Context) (installation string, err error) {
 	files, err := migrations.ReadDir("migrations")
 	if err != nil {
@@ -29,29 +33,76 @@ func (d *Database) Migrate(ctx context.Context) (installation string, err error)
 			return fmt.Errorf("wait for other nodes: %w", err)
 		}
 		var format int
-		if installation, format, err = readFormat(ctx, tx); err != nil {
+		if installation, format, err = d.readFormat(ctx, tx); err != nil {
 			return fmt.Errorf("read the format: %w", err)
 		}
 		if format > newest {
 			return fmt.Errorf("the database has format %d, and this program knows formats up to %d; run a newer flashgate", format, newest)
 		}
-		for _, file := range files {
-			if formatOf(file) <= format {
-				continue
-			}
-			ddl, err := migrations.ReadFile("migrations/" + file.Name())
-			if err != nil {
-				return err
-			}
-			// Past bun, which would take a question mark for a placeholder.
-			if _, err := tx.Tx.ExecContext(ctx, d.adapt(string(ddl))); err != nil {
-				return fmt.Errorf("run %s: %w", file.Name(), err)
-			}
+		if !d.postgres {
+			return d.upgrade(ctx, tx, files, format, &installation)
 		}
-		_, err = tx.ExecContext(ctx, "UPDATE flashgate_installation SET format = ? WHERE format < ?", newest, newest)
-		return err
+		return d.vetAround(ctx, tx, format, func() error { return d.upgrade(ctx, tx, files, format, &installation) })
 	})
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && (refused.Code == noPrivilege || refused.Code == "3F000") {
+		err = fmt.Errorf("%w; start one node as a role that may create tables and owns Flashgate's, "+
+			"and then grant this role SELECT, INSERT, UPDATE and DELETE on all of them", err)
+	}
 	return installation, err
+}
+
+// vetAround checks a Postgres database before and after its upgrade.
+func (d *Database) vetAround(ctx context.Context, tx bun.Tx, format int, upgrade func() error) (err error) {
+	if d.encoding, err = readEncoding(ctx, tx, format == 0); err != nil {
+		return err
+	}
+	old, err := listTables(ctx, tx, "true")
+	if err != nil {
+		return err
+	}
+	if err := upgrade(); err != nil {
+		return err
+	}
+	if err := hideNewTables(ctx, tx, old); err != nil {
+		return err
+	}
+	d.warnings, err = checkPrivileges(ctx, tx)
+	if d.encoding.beyondASCII != nil {
+		d.warnings = append(d.warnings, "the database has the encoding "+d.encoding.name+
+			", so user ids, addresses and titles with other characters are refused; dump it, and restore it into a UTF8 database")
+	}
+	return err
+}
+
+// upgrade runs the files that come after the format. At format 0 it makes the installation first.
+func (d *Database) upgrade(ctx context.Context, tx bun.Tx, files []fs.DirEntry, format int, installation *string) error {
+	newest := formatOf(files[len(files)-1])
+	if format == newest {
+		return nil
+	}
+	if *installation == "" {
+		*installation = strings.ToLower(rand.Text()[:8])
+		_, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS flashgate_installation (id text PRIMARY KEY, format bigint NOT NULL);
+			INSERT INTO flashgate_installation VALUES (?, 0)`, *installation)
+		if err != nil {
+			return fmt.Errorf("create the tables: %w", err)
+		}
+	}
+	for _, file := range files {
+		if formatOf(file) <= format {
+			continue
+		}
+		ddl, err := migrations.ReadFile("migrations/" + file.Name())
+		if err != nil {
+			return err
+		}
+		// Past bun, which would take a question mark for a placeholder.
+		if _, err := tx.Tx.ExecContext(ctx, d.adapt(string(ddl))); err != nil {
+			return fmt.Errorf("run %s: %w", file.Name(), err)
+		}
+	}
+	_, err := tx.ExecContext(ctx, "UPDATE flashgate_installation SET format = ?", newest)
+	return err
 }
 
 func formatOf(migration fs.DirEntry) int {
@@ -60,16 +111,14 @@ func formatOf(migration fs.DirEntry) int {
 	return format
 }
 
-func readFormat(ctx context.Context, tx bun.Tx) (installation string, format int, err error) {
-	_, err = tx.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS flashgate_installation (id text PRIMARY KEY, format bigint NOT NULL)")
-	if err != nil {
-		return "", 0, err
-	}
-	_, err = tx.ExecContext(ctx, "INSERT INTO flashgate_installation SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM flashgate_installation)",
-		strings.ToLower(rand.Text()[:8]))
-	if err != nil {
+// readFormat returns no id and format 0 for an empty database.
+func (d *Database) readFormat(ctx context.Context, tx bun.Tx) (installation string, format int, err error) {
+	if installed, err := d.isInstalled(ctx, tx); err != nil || !installed {
 		return "", 0, err
 	}
 	err = tx.QueryRowContext(ctx, "SELECT id, format FROM flashgate_installation").Scan(&installation, &format)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
 	return installation, format, err
 }

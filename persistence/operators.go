@@ -62,7 +62,7 @@ func newOperators(pool *pool) *operators {
 
 func (o *operators) readRoster(ctx context.Context, _ string, askers []struct{}) ([]*roster, time.Duration, error) {
 	if o.pool.away.Load() {
-		return nil, 0, errAway
+		return nil, 0, o.pool.whyAway()
 	}
 	read := &roster{readAt: time.Now()}
 	var rows []*operatorRow

@@ -45,7 +45,7 @@ func newOrderChanges(pool *pool, redis *sale.Redis, doors *doors, payments *paym
 
 func (c *orderChanges) change(ref OrderRef, apply func(*ledger.Ledger, *ledger.Order) error) (*domain.Order, error) {
 	if c.pool.away.Load() {
-		return nil, errAway
+		return nil, c.pool.whyAway()
 	}
 	saleID := ref.SaleID
 	// A sale id that someone has made up must not open a door.

@@ -134,7 +134,7 @@ func (r *payments) ClaimPayments(ctx context.Context, providers []string, limit 
 // CheckLater sets the next call for a claimed payment, unless something else has happened to it since.
 func (r *payments) CheckLater(ctx context.Context, claimed *Payment, wait time.Duration, failure error) error {
 	next, attempts := claimed.stored.NextCheck(claimed.claimedAt(), wait)
-	return r.release(ctx, claimed, next, attempts, errorText(failure))
+	return r.release(ctx, claimed, next, attempts, r.pool.db.storable(errorText(failure)))
 }
 
 // GiveBack returns a claimed payment to its place in the queue, as if it had not been called.

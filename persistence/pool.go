@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/uptrace/bun"
 
 	"github.com/flashgate/flashgate/internal/batch"
@@ -26,53 +26,29 @@ const (
 	rowsPerStatement = 500
 )
 
-var (
-	errAway = domain.TryAgain("the database is not answering; repeat the request", nil)
-	errBusy = domain.TryAgain("the database is busy; repeat the request", nil)
-)
+var errBusy = domain.TryAgain("the database is busy; repeat the request", nil)
 
-// pool shares out the database's connections, bounds each use of one, and knows whether the database is away.
+// pool shares out the database's connections, and bounds each use of one.
 type pool struct {
-	db       *Database
-	outage   *outage.Log
+	*health
 	requests *wait.Turns
-
-	// away is set while the database does not answer the scheduler's poll. Requests then fail at once.
-	away atomic.Bool
-	// backAt is when it last returned, in Unix milliseconds on this node's clock.
-	backAt atomic.Int64
 }
 
 func newPool(db *Database, log *slog.Logger) *pool {
-	p := &pool{db: db, outage: outage.New(log, "the database"), requests: wait.NewTurns(maxRequests, requestWait, errBusy)}
+	p := &pool{health: &health{db: db, outage: outage.New(log, "the database")}, requests: wait.NewTurns(maxRequests, requestWait, errBusy)}
 	if db.wasAway {
-		p.backAt.Store(time.Now().UnixMilli())
+		p.backAt = time.Now()
+	}
+	for _, warning := range db.warnings {
+		log.Warn(warning)
 	}
 	return p
-}
-
-// notePoll takes the result of the scheduler's poll.
-func (p *pool) notePoll(err error) {
-	if err == nil && p.away.Load() {
-		p.backAt.Store(time.Now().UnixMilli())
-	}
-	if p.away.Store(err != nil); err == nil {
-		p.outage.Observe(nil)
-	}
-}
-
-// backFor is how long the database has answered without a break.
-func (p *pool) backFor() time.Duration {
-	if p.away.Load() {
-		return 0
-	}
-	return time.Since(time.UnixMilli(p.backAt.Load()))
 }
 
 // inTurn runs work on behalf of someone who waits for the answer.
 func (p *pool) inTurn(ctx context.Context, work func() error) error {
 	if p.away.Load() {
-		return errAway
+		return p.whyAway()
 	}
 	return p.requests.Do(ctx, work)
 }
@@ -107,14 +83,20 @@ func (p *pool) checked(err error) error {
 	if _, isOurs := errors.AsType[*domain.Error](err); err == nil || isOurs || errors.Is(err, errOvertaken) {
 		return err
 	}
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == untranslatable {
+		return errUnstorable
+	}
 	if !isTransient(err) {
 		return domain.Bug(err)
 	}
 	p.outage.Observe(err)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if refusesWrites(err) {
+		p.noteFailure(err)
+	}
+	if refusesWrites(err) || errors.Is(err, context.DeadlineExceeded) {
 		p.db.dropIdleConnections()
 	}
-	return domain.TryAgain(errAway.Message, err)
+	return unavailable(err)
 }
 
 func (p *pool) readSale(ctx context.Context, saleID string) (row *saleRow, err error) {

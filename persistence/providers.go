@@ -28,7 +28,7 @@ func (r *providers) NoteProvider(ctx context.Context, name, state string, reason
 			_, err = r.pool.db.NewRaw("INSERT INTO flashgate_providers (name) VALUES (?) ON CONFLICT (name) DO NOTHING", name).Exec(ctx)
 		}
 		if err == nil {
-			_, err = r.pool.db.NewRaw("UPDATE flashgate_providers SET "+change, name, r.pool.db.now(), errorText(reason)).Exec(ctx)
+			_, err = r.pool.db.NewRaw("UPDATE flashgate_providers SET "+change, name, r.pool.db.now(), r.pool.db.storable(errorText(reason))).Exec(ctx)
 		}
 		return err
 	})

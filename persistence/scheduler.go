@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uptrace/bun"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -72,7 +73,7 @@ func (s *scheduler) nudge(saleID string) {
 	}
 }
 
-// watchDatabase wakes the sales that are due, and notices when the database is away.
+// watchDatabase wakes the sales that are due, and notices when the database is away or takes no writes.
 func (s *scheduler) watchDatabase(ctx context.Context) {
 	var reviewedAt time.Time
 	for {
@@ -104,12 +105,13 @@ func (s *scheduler) dueSales(ctx context.Context) (due []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	db := s.pool.db
-	err = s.pool.checked(db.NewRaw("SELECT id FROM flashgate_sales WHERE NOT retired AND due_at <= (SELECT ? + ?)",
-		db.now(), lookAhead.Milliseconds()).Scan(ctx, &due))
+	err = s.pool.poll(func(write bun.Safe) error {
+		return db.NewRaw("? SELECT id FROM flashgate_sales WHERE NOT retired AND due_at <= (SELECT ? + ?)",
+			write, db.now(), lookAhead.Milliseconds()).Scan(ctx, &due)
+	})
 	if domain.IsCode(err, domain.Internal) {
 		s.outage.Bug(err)
 	}
-	s.pool.notePoll(err)
 	return due, err
 }
 

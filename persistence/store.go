@@ -26,6 +26,7 @@ type Store struct {
 	*auditReader
 	*recovery
 	*scheduler
+	*health
 	*operators
 	*logReader
 
@@ -36,6 +37,7 @@ type Store struct {
 func New(db *Database, redis *sale.Redis, m *metrics.Metrics, log *slog.Logger) *Store {
 	s := &Store{committed: make(chan struct{}, 1)}
 	pool := newPool(db, log)
+	s.health = pool.health
 	relay := &relay{pool: pool, redis: redis}
 	doors := newDoors(&committer{pool: pool, metrics: m, committed: s.committed}, relay)
 	consumer := &consumer{doors: doors, redis: redis, metrics: m, log: log}

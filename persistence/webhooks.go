@@ -137,7 +137,7 @@ func (q *webhooks) WebhooksDelivered(ctx context.Context, ids []string) error {
 // WebhookFailed sets the next attempt. Zero gives up.
 func (q *webhooks) WebhookFailed(ctx context.Context, id string, next domain.Time, failure error) error {
 	return q.pool.bounded(ctx, func(ctx context.Context) error {
-		_, err := q.pool.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?, last_error = ?", next, errorText(failure)).
+		_, err := q.pool.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?, last_error = ?", next, q.pool.db.storable(errorText(failure))).
 			Where("id = ?", id).Exec(ctx)
 		return err
 	})

@@ -1,12 +1,14 @@
 package sale
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/url"
 	"os"
 	"strings"
@@ -25,6 +27,9 @@ type Connection struct {
 	client       redis.UniversalClient
 	serverTime   time.Time
 	serverTimeAt time.Time
+	// firstAddr is the URL's own host and port.
+	firstAddr string
+	usesTLS   bool
 }
 
 // The driver's defaults keep a buyer waiting for seconds on a dead server, and ignore a context's deadline.
@@ -64,7 +69,11 @@ func Open(rawURL, caFile string) (*Connection, error) {
 		return nil, fmt.Errorf("the scheme ends in +%s; use +sentinel or +cluster", kind)
 	}
 	client, err := open(parsed.String(), roots)
-	return &Connection{client: client}, err
+	conn := &Connection{client: client, usesTLS: parsed.Scheme == "rediss"}
+	if parsed.Hostname() != "" {
+		conn.firstAddr = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "6379"))
+	}
+	return conn, err
 }
 
 func loadRoots(caFile string) (*x509.CertPool, error) {
@@ -82,14 +91,24 @@ func loadRoots(caFile string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-// trust also clears the server name, so that each discovered node is checked against its own address.
-func trust(config *tls.Config, roots *x509.CertPool, manyHosts bool) {
+type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
+
+// dialDiscovered checks each server's certificate against its own address. Hosted Clusters and Sentinels announce IP
+// addresses under a certificate for a name, so the name in the URL counts too. Without TLS the driver's own dialer serves.
+func dialDiscovered(config *tls.Config, roots *x509.CertPool) dialer {
 	if config == nil {
-		return
+		return nil
 	}
-	config.RootCAs = roots
-	if manyHosts {
-		config.ServerName = ""
+	byAddress, byName := config.Clone(), config.Clone()
+	byAddress.RootCAs, byName.RootCAs, byAddress.ServerName = roots, roots, ""
+	dialByAddress := redis.NewDialer(&redis.Options{DialTimeout: dialTimeout, TLSConfig: byAddress})
+	dialByName := redis.NewDialer(&redis.Options{DialTimeout: dialTimeout, TLSConfig: byName})
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := dialByAddress(ctx, network, addr)
+		if _, otherName := errors.AsType[x509.HostnameError](err); otherName {
+			return dialByName(ctx, network, addr)
+		}
+		return conn, err
 	}
 }
 
@@ -100,7 +119,9 @@ func openSingle(rawURL string, roots *x509.CertPool) (redis.UniversalClient, err
 	if err != nil {
 		return nil, err
 	}
-	trust(o.TLSConfig, roots, false)
+	if o.TLSConfig != nil {
+		o.TLSConfig.RootCAs = roots
+	}
 	o.ContextTimeoutEnabled, o.DisableIdentity, o.MaintNotificationsConfig = true, true, new(noMaintenanceHandshake)
 	o.DialTimeout, o.DialerRetries, o.MaxRetries, o.PoolSize = dialTimeout, dialRetries, maxRetries, max(o.PoolSize, poolSize)
 	return redis.NewClient(o), nil
@@ -118,7 +139,7 @@ func openSentinel(rawURL string, roots *x509.CertPool) (redis.UniversalClient, e
 	if o.Username == "" && o.Password == "" {
 		o.Username, o.Password = o.SentinelUsername, o.SentinelPassword
 	}
-	trust(o.TLSConfig, roots, true)
+	o.Dialer = dialDiscovered(o.TLSConfig, roots)
 	o.ContextTimeoutEnabled, o.DisableIdentity = true, true
 	o.DialTimeout, o.DialerRetries, o.MaxRetries, o.PoolSize = dialTimeout, dialRetries, maxRetries, max(o.PoolSize, poolSize)
 	return redis.NewFailoverClient(o), nil
@@ -129,21 +150,11 @@ func openCluster(rawURL string, roots *x509.CertPool) (redis.UniversalClient, er
 	if err != nil {
 		return nil, err
 	}
-	trust(o.TLSConfig, roots, true)
+	o.Dialer = dialDiscovered(o.TLSConfig, roots)
 	o.ContextTimeoutEnabled, o.DisableIdentity, o.MaintNotificationsConfig = true, true, new(noMaintenanceHandshake)
 	o.DialTimeout, o.DialerRetries, o.PoolSize = dialTimeout, dialRetries, max(o.PoolSize, poolSize)
 	o.ClusterStateReloadInterval = clusterMapLife
 	return redis.NewClusterClient(o), nil
-}
-
-// Reach reads the server's clock, and so shows that it answers.
-// lasting says that waiting will not help, as with a wrong password.
-func (c *Connection) Reach(ctx context.Context) (lasting bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	c.serverTime, err = c.client.Time(ctx).Result()
-	c.serverTimeAt = time.Now()
-	return redis.IsAuthError(err) || redis.IsPermissionError(err), err
 }
 
 // WarnOfSettings logs what would make this Redis lose or refuse a sale's keys. Hosted servers may forbid the questions.
@@ -156,7 +167,7 @@ func (c *Connection) WarnOfSettings(ctx context.Context, log *slog.Logger) {
 		log.Warn("Redis may evict a sale's keys; set maxmemory-policy to noeviction", "policy", policy)
 	}
 	if _, isCluster := c.client.(*redis.ClusterClient); !isCluster && strings.Contains(info, "cluster_enabled:1") {
-		log.Error("this Redis is a Cluster; start its URL with redis+cluster://")
+		log.Error(fixCluster)
 	}
 }
 

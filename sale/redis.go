@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/metrics"
@@ -29,6 +28,7 @@ type Redis struct {
 	*leases
 	*budgets
 	*inspector
+	*health
 }
 
 // New puts the keys and the channel under the id of the database that they mirror,
@@ -43,21 +43,9 @@ func New(conn *Connection, installation string, m *metrics.Metrics, log *slog.Lo
 	r.reader = newReader(server, r.catalog, r.tracker, strangers)
 	r.ticker = newTicker(server, r.catalog, r.tracker, r.clock)
 	r.feed = newFeed(server, r.catalog, r.tracker, r.ticker)
+	r.health = newHealth(server, r.feed, log)
 	r.inspector = &inspector{server, r.streams}
 	return r
-}
-
-// Ready reports why this node could not sell, if it could not.
-func (r *Redis) Ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	if err := r.server.client.Ping(ctx).Err(); err != nil {
-		return domain.TryAgain("Redis is not reachable", err)
-	}
-	if !r.feed.listening.Load() {
-		return domain.TryAgain("not subscribed to Redis yet", nil)
-	}
-	return nil
 }
 
 // Remember brings the node's list up to date with the sales that Postgres has not retired.

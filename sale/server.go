@@ -114,6 +114,10 @@ func (s *server) checked(err error) error {
 		s.outage.Bug(err)
 		return domain.Bug(err)
 	}
+	if refusesWrites(err) {
+		// Reads go on meanwhile, and would end this outage in the log. So the probe of writes logs it.
+		return domain.TryAgain("Redis is not taking writes; repeat the request", err)
+	}
 	s.outage.Observe(err)
 	if redis.HasErrorPrefix(err, "NEWERFORMAT") {
 		return domain.TryAgain("this node is too old for the sale; repeat the request", err)

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,18 +13,35 @@ import (
 	"github.com/flashgate/flashgate/persistence"
 )
 
+// nodeStatus is what a node knows without the database.
+type nodeStatus struct {
+	ProgramVersion string               `json:"program_version"`
+	Demo           bool                 `json:"demo"`
+	Providers      []string             `json:"providers"`
+	Connections    int                  `json:"connections"`
+	Stores         []domain.StoreStatus `json:"stores"`
+}
+
 type status struct {
-	ProgramVersion   string                  `json:"program_version"`
-	Demo             bool                    `json:"demo"`
-	Providers        []string                `json:"providers"`
+	nodeStatus
 	PaymentProviders []domain.ProviderStatus `json:"payment_providers"`
-	Connections      int                     `json:"connections"`
 	persistence.Backlogs
 	Owed []persistence.Owed `json:"owed"`
 }
 
+// readStatus fills nodeStatus also after an error.
 func (a *api) readStatus(ctx context.Context) (s status, err error) {
-	s = status{ProgramVersion: a.Version, Demo: a.Crowd != nil, Providers: a.Checkout.Providers(), Connections: a.Connections()}
+	s.nodeStatus = nodeStatus{
+		ProgramVersion: a.Version, Demo: a.Crowd != nil, Providers: a.Checkout.Providers(), Connections: a.Connections(),
+		Stores: make([]domain.StoreStatus, 2),
+	}
+	// A store that hangs must not use up the other's time.
+	var probes sync.WaitGroup
+	stores := s.Stores
+	probes.Go(func() { stores[0] = a.Redis.Health(ctx) })
+	probes.Go(func() { stores[1] = a.Store.Health(ctx) })
+	defer probes.Wait()
+
 	if s.Backlogs, err = a.Store.Backlogs(ctx, a.HasWebhooks); err == nil {
 		s.Owed, err = a.Store.Owed(ctx)
 	}
@@ -33,8 +51,17 @@ func (a *api) readStatus(ctx context.Context) (s status, err error) {
 	return s, err
 }
 
+// status leaves out what it cannot read only if it is asked to, since a program would take a missing backlog for none.
 func (a *api) status(_ http.ResponseWriter, r *http.Request) (any, error) {
-	return a.readStatus(r.Context())
+	partial := r.URL.Query().Get("partial")
+	if partial != "" && partial != "true" && partial != "false" {
+		return nil, domain.Invalid("partial must be true or false")
+	}
+	s, err := a.readStatus(r.Context())
+	if err != nil && partial == "true" {
+		return s.nodeStatus, nil
+	}
+	return s, err
 }
 
 func (a *api) listWebhooks(_ http.ResponseWriter, r *http.Request) (any, error) {
@@ -72,14 +99,12 @@ func (c backlogCollector) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("flashgate_"+name, help, nil, labels), prometheus.GaugeValue, float64(value))
 	}
 	flag := func(on bool) int64 { return map[bool]int64{true: 1}[on] }
-	up := func(store string, err error) {
-		gauge("store_up", "Whether the store answers this node.", flag(err == nil), prometheus.Labels{"store": store})
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	up("redis", c.Redis.Ready(ctx))
 	s, err := c.readStatus(ctx)
-	up("database", err)
+	for _, store := range s.Stores {
+		gauge("store_up", "Whether the store takes this node's writes.", flag(store.State == domain.StoreUp), prometheus.Labels{"store": store.Name})
+	}
 	gauge("consumer_backlog", "Orders in Redis that the database has not confirmed.", s.Orders, nil)
 	if err != nil {
 		return

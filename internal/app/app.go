@@ -152,12 +152,12 @@ func (n *node) configure(ctx context.Context) (err error) {
 		return err
 	}
 	if n.WebhookURL != "" {
-		if n.webhooks, err = webhook.NewTarget(n.WebhookURL, n.WebhookSecret); err != nil {
+		if n.webhooks, err = webhook.NewTarget(n.WebhookURL, n.WebhookSecret, n.WebhookSecretPrevious); err != nil {
 			return err
 		}
 	}
 	tokens := n.Tokens()
-	tokens.Log = n.Log
+	tokens.Log, tokens.CheckStorable = n.Log, n.db.CheckStorable
 	if n.tokens, err = auth.NewVerifier(ctx, tokens); err != nil {
 		return err
 	}
@@ -185,12 +185,12 @@ func (n *node) roomForOperators() int {
 }
 
 // await tries until the store answers, or refuses for good.
-func (n *node) await(ctx context.Context, store string, reach func(context.Context) (lasting bool, err error)) error {
+func (n *node) await(ctx context.Context, store, setting string, reach func(context.Context) (lasting bool, err error)) error {
 	log := outage.New(n.Log, "the first connection to "+store)
 	for {
 		lasting, err := reach(ctx)
 		if lasting {
-			return fmt.Errorf("%s refuses this node; check its URL: %w", store, err)
+			return fmt.Errorf("%s refuses this node; check %s: %w", store, setting, err)
 		}
 		if err == nil {
 			return nil
@@ -205,11 +205,14 @@ func (n *node) await(ctx context.Context, store string, reach func(context.Conte
 }
 
 func (n *node) start(ctx, workCtx context.Context) error {
-	if err := n.await(ctx, "Redis", n.conn.Reach); err != nil {
+	if err := n.tokens.CheckKeyAddress(ctx); err != nil {
+		return err
+	}
+	if err := n.await(ctx, "Redis", "FLASHGATE_REDIS_URL", n.conn.Reach); err != nil {
 		return err
 	}
 	n.conn.WarnOfSettings(ctx, n.Log)
-	if err := n.await(ctx, "Postgres", n.db.Reach); err != nil {
+	if err := n.await(ctx, "Postgres", "FLASHGATE_DATABASE_URL", n.db.Reach); err != nil {
 		return err
 	}
 	installation, err := n.db.Migrate(ctx)
@@ -219,6 +222,9 @@ func (n *node) start(ctx, workCtx context.Context) error {
 
 	m := metrics.New()
 	redis := sale.New(n.conn, installation, m, n.Log)
+	if err := redis.CheckAccess(ctx); err != nil {
+		return fmt.Errorf("FLASHGATE_REDIS_URL: %w", err)
+	}
 	store := persistence.New(n.db, redis, m, n.Log)
 	if _, err := store.LoadSales(ctx); err != nil {
 		return err
@@ -234,7 +240,7 @@ func (n *node) start(ctx, workCtx context.Context) error {
 		MaxConnections: n.MaxConnections,
 	})
 	n.gateway.Store(g)
-	for _, loop := range []func(context.Context){g.Run, store.Run, payments.Run} {
+	for _, loop := range []func(context.Context){g.Run, redis.WatchHealth, store.Run, payments.Run} {
 		n.workers.Go(func() { loop(workCtx) })
 	}
 	if n.webhooks != nil {
@@ -245,8 +251,8 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	}
 
 	operators := admin.Config{
-		Redis: redis, Store: store, Checkout: payments, Metrics: m, Log: n.Log, Tokens: []string{n.AdminToken}, Version: n.Version,
-		HasWebhooks: n.webhooks != nil, Connections: g.Connections, Console: clientdemo.Console(),
+		Redis: redis, Store: store, Checkout: payments, Metrics: m, Log: n.Log, Tokens: []string{n.AdminToken, n.AdminTokenPrevious},
+		Version: n.Version, HasWebhooks: n.webhooks != nil, Connections: g.Connections, Console: clientdemo.Console(),
 	}
 	if n.isDemo {
 		if err := demo.AddSamples(ctx, store); err != nil {
@@ -256,8 +262,9 @@ func (n *node) start(ctx, workCtx context.Context) error {
 		crowd := &demo.Crowd{NodeURL: n.buyers.url(), Tokens: n.Tokens(), Redis: redis, Room: int64(n.MaxConnections / 3)}
 		operators.Crowd = crowd.Route(ctx)
 	}
-	n.operators.open(admin.Handler(operators))
-	n.buyers.open(g.Handler(n.pages()))
+	buyers := g.Handler(n.pages())
+	n.operators.open(admin.Handler(operators), buyers)
+	n.buyers.open(buyers, nil)
 	return nil
 }
 

@@ -26,6 +26,8 @@ type listener struct {
 	server *http.Server
 	up     chan struct{}
 	routes http.Handler
+	// readiness is set on the admin listener, and answers /readyz for the buyers' listener.
+	readiness http.Handler
 }
 
 // listen serves at once. limit says how many connections besides WebSockets there are files for.
@@ -63,16 +65,26 @@ func (l *listener) url() string {
 	return "http://" + address.String()
 }
 
-func (l *listener) open(routes http.Handler) {
-	l.routes = routes
+func (l *listener) open(routes, readiness http.Handler) {
+	l.routes, l.readiness = routes, readiness
 	close(l.up)
+}
+
+// speaksForBuyers is true for a question about the buyers' listener, which this one's own room does not bear on.
+func (l *listener) speaksForBuyers(r *http.Request) bool {
+	select {
+	case <-l.up:
+		return l.readiness != nil && r.URL.Path == "/readyz"
+	default:
+		return false
+	}
 }
 
 func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if isSpare(r) {
 		w.Header().Set("Connection", "close")
 		// Those who watch over the node must get through, above all when it is full.
-		if r.URL.Path != "/healthz" && r.URL.Path != "/metrics" {
+		if r.URL.Path != "/healthz" && r.URL.Path != "/metrics" && !l.speaksForBuyers(r) {
 			httpapi.WriteError(w, domain.TryAgain("this node has no room for another connection; repeat the request", nil))
 			return
 		}
@@ -94,6 +106,10 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			httpapi.WriteError(w, domain.TryAgain("this node is waiting for Redis and Postgres", nil))
 			return
 		}
+	}
+	if l.speaksForBuyers(r) {
+		l.readiness.ServeHTTP(w, r)
+		return
 	}
 	l.routes.ServeHTTP(w, r)
 }

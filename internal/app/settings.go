@@ -25,14 +25,17 @@ type Settings struct {
 	DatabaseURL string `group:"Stores" placeholder:"URL" help:"Postgres, such as postgres://user:password@host:5432/flashgate."`
 	DataDir     string `group:"Stores" placeholder:"DIR" default:".flashgate" help:"Where the demo keeps its database and secrets (default ${default})."`
 
-	JWTSecret      string   `group:"Access" placeholder:"SECRET" name:"jwt-secret" help:"HS256 secret of buyer tokens, 32 bytes or more."`
-	JWKSURL        string   `group:"Access" placeholder:"URL" name:"jwks-url" help:"Public keys of buyer tokens."`
-	JWTIssuer      string   `group:"Access" placeholder:"TEXT" name:"jwt-issuer" help:"The iss that tokens must have."`
-	JWTAudience    string   `group:"Access" placeholder:"TEXT" name:"jwt-audience" help:"The aud that tokens must have."`
-	AdminToken     string   `group:"Access" placeholder:"SECRET" help:"Bearer token of the admin API."`
-	AllowedOrigins []string `group:"Access" placeholder:"ORIGIN" help:"Origins besides the node's own whose pages may connect, or *."`
-	ShopPage       bool     `group:"Access" help:"Serve the shop page at / (the demo always does)."`
-	LoginURL       string   `group:"Access" placeholder:"URL" help:"Where the shop page sends buyers to sign in."`
+	JWTSecret          string   `group:"Access" placeholder:"SECRET" name:"jwt-secret" help:"HS256 secret of buyer tokens, 32 bytes or more."`
+	JWTSecretPrevious  string   `group:"Access" placeholder:"SECRET" name:"jwt-secret-previous" help:"Also accepted, while the secret is rotated."`
+	JWKSURL            string   `group:"Access" placeholder:"URL" name:"jwks-url" help:"Public keys of buyer tokens."`
+	JWTIssuer          string   `group:"Access" placeholder:"TEXT" name:"jwt-issuer" help:"The iss that tokens must have."`
+	JWTAudience        string   `group:"Access" placeholder:"TEXT" name:"jwt-audience" help:"The aud that tokens must have."`
+	JWTRefuseAnonymous bool     `group:"Access" name:"jwt-refuse-anonymous" help:"Refuse the anonymous users of Supabase and Firebase."`
+	AdminToken         string   `group:"Access" placeholder:"SECRET" help:"Bearer token of the admin API."`
+	AdminTokenPrevious string   `group:"Access" placeholder:"SECRET" help:"Also accepted, while the token is rotated."`
+	AllowedOrigins     []string `group:"Access" placeholder:"ORIGIN" help:"Origins besides the node's own whose pages may connect, or *."`
+	ShopPage           bool     `group:"Access" help:"Serve the shop page at / (the demo always does)."`
+	LoginURL           string   `group:"Access" placeholder:"URL" help:"Where the shop page sends buyers to sign in."`
 
 	UserRate       float64       `group:"Limits" default:"5" help:"Purchases, cancels and payments a second, for one user on one node."`
 	UserBurst      int           `group:"Limits" default:"10" help:"How many of those may come at once."`
@@ -40,8 +43,9 @@ type Settings struct {
 	MaxConnections int           `group:"Limits" placeholder:"N" help:"WebSocket connections (default: what the limit on open files allows)."`
 	DrainSpread    time.Duration `group:"Limits" default:"5s" help:"The longest time over which a stopping node closes its sockets."`
 
-	WebhookURL    string `group:"Webhooks" placeholder:"URL" help:"Where events are sent."`
-	WebhookSecret string `group:"Webhooks" placeholder:"SECRET" help:"The whsec_ secret that signs them."`
+	WebhookURL            string `group:"Webhooks" placeholder:"URL" help:"Where events are sent."`
+	WebhookSecret         string `group:"Webhooks" placeholder:"SECRET" help:"The whsec_ secret that signs them."`
+	WebhookSecretPrevious string `group:"Webhooks" placeholder:"SECRET" help:"Signs them too, while the secret is rotated."`
 
 	AlipayURL         string  `group:"Alipay" placeholder:"URL" help:"Its gateway (default: the live one)."`
 	AlipayAppID       string  `group:"Alipay" placeholder:"ID" name:"alipay-app-id" help:"The app's id."`
@@ -80,7 +84,10 @@ func (r *Rate) UnmarshalText(text []byte) error {
 
 // Tokens is how buyer tokens are signed and checked.
 func (s *Settings) Tokens() auth.Config {
-	return auth.Config{Secret: s.JWTSecret, JWKSURL: s.JWKSURL, Issuer: s.JWTIssuer, Audience: s.JWTAudience}
+	return auth.Config{
+		Secret: s.JWTSecret, PreviousSecret: s.JWTSecretPrevious, JWKSURL: s.JWKSURL,
+		Issuer: s.JWTIssuer, Audience: s.JWTAudience, RefuseAnonymous: s.JWTRefuseAnonymous,
+	}
 }
 
 // checkRequired names all that serve lacks, so that one try is enough.
@@ -124,7 +131,7 @@ func (s *Settings) normalize() error {
 	refuseIf(s.LoginURL != "" && !domain.IsWebAddress(s.LoginURL), "FLASHGATE_LOGIN_URL must start with https:// or http://")
 	s.PublicURL = strings.TrimRight(s.PublicURL, "/")
 	// A header's value loses the spaces around it, so a token with any could never match.
-	s.AdminToken = strings.TrimSpace(s.AdminToken)
+	s.AdminToken, s.AdminTokenPrevious = strings.TrimSpace(s.AdminToken), strings.TrimSpace(s.AdminTokenPrevious)
 
 	var origins []string
 	for _, given := range s.AllowedOrigins {

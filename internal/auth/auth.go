@@ -20,19 +20,25 @@ const minSecretBytes = 32
 // Config says whose tokens count. It needs Secret, JWKSURL or both. Issuer and Audience are checked when set.
 type Config struct {
 	Secret, JWKSURL, Issuer, Audience string
-	Log                               *slog.Logger
+	// PreviousSecret is accepted beside Secret, and signs nothing.
+	PreviousSecret string
+	// RefuseAnonymous keeps out the guests of Supabase and Firebase, of which anyone can make any number.
+	RefuseAnonymous bool
+	// CheckStorable is optional, and refuses a user id that the database cannot hold.
+	CheckStorable func(field, text string) error
+	Log           *slog.Logger
 }
 
-func checkSecret(secret string) error {
+func checkSecret(setting, secret string) error {
 	if len(secret) < minSecretBytes {
-		return fmt.Errorf("FLASHGATE_JWT_SECRET must have %d bytes or more, and has %d", minSecretBytes, len(secret))
+		return fmt.Errorf("%s must have %d bytes or more, and has %d", setting, minSecretBytes, len(secret))
 	}
 	return nil
 }
 
 // Sign makes an HS256 token in which each named claim is true. Its expiry is rounded up to a whole second.
 func Sign(cfg Config, userID string, ttl time.Duration, claims ...string) (string, error) {
-	if err := checkSecret(cfg.Secret); err != nil {
+	if err := checkSecret("FLASHGATE_JWT_SECRET", cfg.Secret); err != nil {
 		return "", err
 	}
 	if err := domain.CheckUserID("the user id", userID); err != nil {

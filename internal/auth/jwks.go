@@ -18,6 +18,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/outage"
 )
 
 const (
@@ -32,6 +33,13 @@ const (
 	maxFetchWait = time.Second
 )
 
+var errNoKeysYet = domain.TryAgain("the keys for checking tokens have not been fetched yet", nil)
+
+// wrongSetting is a failure to fetch that no waiting will mend.
+type wrongSetting string
+
+func (w wrongSetting) Error() string { return string(w) }
+
 // keySet keeps the last good copy of a JWKS. It fetches by itself, because with keyfunc's client the callers that
 // meet a new key together would queue for a fetch each instead of sharing one.
 type keySet struct {
@@ -40,20 +48,32 @@ type keySet struct {
 	client *http.Client
 	keys   atomic.Pointer[keyfunc.Keyfunc]
 	wanted chan struct{}
+	// scoped says that tokens must name this shop, as their issuer or their audience.
+	scoped bool
+	// tried closes after the first fetch, whose result is firstErr.
+	tried    chan struct{}
+	firstErr error
 
 	mu sync.Mutex
 	// settled closes when the running or next fetch ends or has taken too long. It stays closed during the pause.
 	settled chan struct{}
 }
 
-func newKeySet(address string, log *slog.Logger) (*keySet, error) {
+func newKeySet(cfg Config) (*keySet, error) {
+	address, log, scoped := cfg.JWKSURL, cfg.Log, cfg.Issuer != "" || cfg.Audience != ""
 	parsed, err := url.Parse(address)
 	if err != nil || !domain.IsWebAddress(address) {
 		return nil, errors.New("FLASHGATE_JWKS_URL must be an address that starts with https:// or http://")
 	}
+	if !scoped {
+		log.Warn("any token signed with the JWKS's keys can buy, and Firebase and others sign for all their customers with the same keys; " +
+			"set FLASHGATE_JWT_ISSUER and FLASHGATE_JWT_AUDIENCE")
+	}
 	return &keySet{
-		url: address,
-		log: log.With("jwks_host", parsed.Host),
+		scoped: scoped,
+		tried:  make(chan struct{}),
+		url:    address,
+		log:    log.With("jwks_host", parsed.Host),
 		client: &http.Client{
 			Timeout:   fetchTimeout,
 			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
@@ -66,7 +86,7 @@ func newKeySet(address string, log *slog.Logger) (*keySet, error) {
 func (s *keySet) keyFor(token *jwt.Token) (any, error) {
 	keys := s.keys.Load()
 	if keys == nil {
-		return nil, domain.TryAgain("the keys for checking tokens have not been fetched yet", nil)
+		return nil, errNoKeysYet
 	}
 	key, err := (*keys).Keyfunc(token)
 	if errors.Is(err, jwkset.ErrKeyNotFound) {
@@ -91,7 +111,7 @@ func (s *keySet) refresh(ctx context.Context) {
 }
 
 func (s *keySet) run(ctx context.Context) {
-	failing := false
+	fetches := outage.New(s.log, "fetching the keys from FLASHGATE_JWKS_URL")
 	for first := true; ctx.Err() == nil; first = false {
 		settled := s.settled
 		settle := sync.OnceFunc(func() { close(settled) })
@@ -103,12 +123,14 @@ func (s *keySet) run(ctx context.Context) {
 		case <-s.wanted:
 		default:
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			s.log.Warn("cannot fetch the JWKS; keeping the known keys and trying again", "error", err)
-		} else if err == nil && failing {
-			s.log.Info("fetched the JWKS again")
+		if first {
+			s.firstErr = err
+			close(s.tried)
 		}
-		failing = err != nil
+		if ctx.Err() == nil {
+			fetches.Observe(err)
+		}
+		failing := err != nil
 
 		if failing || !first {
 			settle()
@@ -147,31 +169,26 @@ func (s *keySet) fetch(ctx context.Context) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the server answered with status %d", response.StatusCode)
 	}
-	keys, err := readKeys(ctx, io.LimitReader(response.Body, maxJWKSBytes))
+	keys, err := s.readKeys(ctx, io.LimitReader(response.Body, maxJWKSBytes))
 	if err == nil {
 		s.keys.Store(&keys)
 	}
 	return err
 }
 
-// readKeys takes the public signing keys and skips the rest, so that one odd key spoils no other.
-func readKeys(ctx context.Context, body io.Reader) (keyfunc.Keyfunc, error) {
-	var document struct {
-		Keys []json.RawMessage `json:"keys"`
-	}
+func (s *keySet) readKeys(ctx context.Context, body io.Reader) (keyfunc.Keyfunc, error) {
+	var document map[string]json.RawMessage
 	if err := json.NewDecoder(body).Decode(&document); err != nil {
 		return nil, fmt.Errorf("the answer is not a JWKS of at most 1 MiB: %w", err)
 	}
-	var usable []jwkset.JWK
-	for _, raw := range document.Keys {
-		var fields jwkset.JWKMarshal
-		if json.Unmarshal(raw, &fields) != nil || fields.KTY == jwkset.KtyOct || fields.USE == jwkset.UseEnc {
-			continue
+	usable := readJWKs(document["keys"])
+	if len(usable) == 0 {
+		if document["jwks_uri"] != nil {
+			return nil, wrongSetting(fmt.Sprintf("FLASHGATE_JWKS_URL names an OpenID configuration; set it to that document's jwks_uri, %.200s", document["jwks_uri"]))
 		}
-		// The key is trusted for where it came from; its certificates add nothing.
-		fields.X5C, fields.X5U = nil, ""
-		if key, err := jwkset.NewJWKFromMarshal(fields, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true}); err == nil {
-			usable = append(usable, key)
+		if usable = readCertificates(document); len(usable) > 0 && !s.scoped {
+			return nil, wrongSetting("FLASHGATE_JWKS_URL serves certificates, as Firebase does, which signs for all projects with the same keys; " +
+				"set FLASHGATE_JWT_AUDIENCE to your project's id")
 		}
 	}
 	if len(usable) == 0 || len(usable) > maxKeys {
@@ -182,4 +199,22 @@ func readKeys(ctx context.Context, body io.Reader) (keyfunc.Keyfunc, error) {
 		return nil, err
 	}
 	return keyfunc.New(keyfunc.Options{Storage: storage})
+}
+
+// readJWKs takes the public signing keys and skips the rest, so that one odd key spoils no other.
+func readJWKs(list json.RawMessage) (usable []jwkset.JWK) {
+	var keys []json.RawMessage
+	_ = json.Unmarshal(list, &keys) // Anything but a list has no keys.
+	for _, raw := range keys {
+		var fields jwkset.JWKMarshal
+		if json.Unmarshal(raw, &fields) != nil || fields.KTY == jwkset.KtyOct || fields.USE == jwkset.UseEnc {
+			continue
+		}
+		// The key is trusted for where it came from; its certificates add nothing.
+		fields.X5C, fields.X5U = nil, ""
+		if key, err := jwkset.NewJWKFromMarshal(fields, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true}); err == nil {
+			usable = append(usable, key)
+		}
+	}
+	return usable
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -35,11 +36,12 @@ var (
 // Verifier checks buyers' tokens. It is safe for concurrent use.
 type Verifier struct {
 	parser *jwt.Parser
-	// secret is a []byte or nil, boxed once instead of for each token.
-	secret any
-	keys   *keySet
+	// secrets is a jwt.VerificationKeySet or nil, boxed once instead of for each token.
+	secrets any
+	keys    *keySet
+	config  Config
 
-	issuer, audience string
+	warnOfAnonymous sync.Once
 }
 
 // NewVerifier does not wait for the JWKS server. It keeps the keys fresh until ctx ends.
@@ -47,16 +49,22 @@ func NewVerifier(ctx context.Context, cfg Config) (*Verifier, error) {
 	if cfg.Secret == "" && cfg.JWKSURL == "" {
 		return nil, errors.New("FLASHGATE_JWT_SECRET or FLASHGATE_JWKS_URL is required")
 	}
-	v := &Verifier{parser: jwt.NewParser(), issuer: cfg.Issuer, audience: cfg.Audience}
-	if cfg.Secret != "" {
-		if err := checkSecret(cfg.Secret); err != nil {
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	v := &Verifier{parser: jwt.NewParser(), config: cfg}
+	var secrets jwt.VerificationKeySet
+	for _, secret := range [][2]string{{"FLASHGATE_JWT_SECRET", cfg.Secret}, {"FLASHGATE_JWT_SECRET_PREVIOUS", cfg.PreviousSecret}} {
+		if secret[1] == "" {
+			continue
+		}
+		if err := checkSecret(secret[0], secret[1]); err != nil {
 			return nil, err
 		}
-		v.secret = []byte(cfg.Secret)
+		secrets.Keys = append(secrets.Keys, []byte(secret[1]))
+		v.secrets = secrets
 	}
 	if cfg.JWKSURL != "" {
 		var err error
-		if v.keys, err = newKeySet(cfg.JWKSURL, cmp.Or(cfg.Log, slog.Default())); err != nil {
+		if v.keys, err = newKeySet(cfg); err != nil {
 			return nil, err
 		}
 		go v.keys.run(ctx)
@@ -150,8 +158,8 @@ func (v *Verifier) keyFor(token *jwt.Token) (any, error) {
 	switch {
 	case token.Method == nil:
 		return nil, errNoKey
-	case token.Method == jwt.SigningMethodHS256 && v.secret != nil:
-		return v.secret, nil
+	case token.Method == jwt.SigningMethodHS256 && v.secrets != nil:
+		return v.secrets, nil
 	case usesPublicKey(token.Method) && v.keys != nil:
 		return v.keys.keyFor(token)
 	}
@@ -183,14 +191,14 @@ func (v *Verifier) buyerOf(claims jwt.MapClaims, payload []byte) (domain.Buyer, 
 		err = unauthorized("the token's start (nbf) must be a number of seconds since 1970")
 	case notBefore*1000 > float64(now.Add(notBeforeLeeway)):
 		err = unauthorized("the token is not valid yet (nbf)")
-	case v.issuer != "" && claims["iss"] != v.issuer:
+	case v.config.Issuer != "" && claims["iss"] != v.config.Issuer:
 		err = unauthorized("the token's issuer (iss) is missing or wrong")
-	case v.audience != "" && !hasAudience(claims, v.audience):
+	case v.config.Audience != "" && !hasAudience(claims, v.config.Audience):
 		err = unauthorized("the token's audience (aud) is missing or wrong")
 	case !hasUser:
 		err = unauthorized("the token needs a user id (sub), as a string")
 	default:
-		if err = domain.CheckUserID("the token's user id (sub)", userID); err == nil {
+		if err = v.checkUser(userID, claims); err == nil {
 			return domain.Buyer{UserID: userID, Claims: domain.Claims(payload), ExpiresAt: expiresAt}, nil
 		}
 		err = unauthorized(err.Error())
@@ -198,7 +206,23 @@ func (v *Verifier) buyerOf(claims jwt.MapClaims, payload []byte) (domain.Buyer, 
 	return domain.Buyer{}, err
 }
 
+func (v *Verifier) checkUser(userID string, claims jwt.MapClaims) error {
+	const field = "the token's user id (sub)"
+	err := domain.CheckUserID(field, userID)
+	if err == nil && v.config.CheckStorable != nil {
+		err = v.config.CheckStorable(field, userID)
+	}
+	if err == nil {
+		err = v.checkAnonymous(claims)
+	}
+	return err
+}
+
 func hasAudience(claims jwt.MapClaims, audience string) bool {
+	// Cognito's access tokens name the app only here.
+	if claims["aud"] == nil {
+		return claims["client_id"] == audience
+	}
 	audiences, _ := claims.GetAudience()
 	return slices.Contains(audiences, audience)
 }

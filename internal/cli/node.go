@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/app"
@@ -54,7 +58,26 @@ func (e *env) nodeOptions() app.Options {
 
 type serveCommand struct{}
 
-func (serveCommand) Run(e *env) error { return app.Serve(e.ctx, e.settings, e.nodeOptions()) }
+func (serveCommand) Run(e *env) error {
+	ctx, stop := untilHangup(e.ctx)
+	defer stop()
+	return app.Serve(ctx, e.settings, e.nodeOptions())
+}
+
+// untilHangup lets a node drain when its terminal is closed, unless nohup has started it. The signal often comes twice,
+// and whatever reads the log goes with the terminal, so neither a second one nor a broken pipe ends the program.
+func untilHangup(ctx context.Context) (_ context.Context, stop func()) {
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	stopListening := func() {}
+	if !signal.Ignored(syscall.SIGHUP) {
+		ctx, stopListening = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
+	return ctx, func() {
+		stopListening()
+		signal.Stop(brokenPipes)
+	}
+}
 
 type demoCommand struct{}
 
@@ -69,7 +92,9 @@ func (demoCommand) Run(e *env) error {
 		fmt.Fprintf(e.stdout, "\nThe Flashgate demo is running. A sale opens within %d seconds.\n\nShop:     %s/\nConsole:  %s\nData:     %s\n\nCtrl-C stops it.\n",
 			demo.OpensIn/time.Second, at.Buyers, console, e.settings.DataDir)
 	}
-	return app.Demo(e.ctx, e.settings, options)
+	ctx, stop := untilHangup(e.ctx)
+	defer stop()
+	return app.Demo(ctx, e.settings, options)
 }
 
 type tokenCommand struct {

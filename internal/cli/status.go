@@ -2,15 +2,30 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
+
+	"github.com/flashgate/flashgate/internal/domain"
 )
 
 type statusCommand struct{}
 
 func (statusCommand) Run(e *env) error {
 	var status json.RawMessage
-	if err := e.call(http.MethodGet, "/status", nil, &status); err != nil {
+	if err := e.call(http.MethodGet, "/status?partial=true", nil, &status); err != nil {
 		return err
 	}
-	return e.printJSON(status)
+	var health struct{ Stores []domain.StoreStatus }
+	if err := json.Unmarshal(status, &health); err != nil {
+		return err
+	}
+	if err := e.printJSON(status); err != nil {
+		return err
+	}
+	for _, store := range health.Stores {
+		if store.State != domain.StoreUp {
+			return fmt.Errorf("the store %s takes no writes: %s", store.Name, store.Reason)
+		}
+	}
+	return nil
 }

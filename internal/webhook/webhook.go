@@ -23,29 +23,39 @@ import (
 
 const (
 	maxInFlight = 64
-	sendTimeout = 10 * time.Second
+	sendTimeout = 20 * time.Second
 	// If the sending node dies, another tries again after this long, plus one poll.
-	claimFor    = 12 * time.Second
-	pollEvery   = time.Second
-	giveUpAfter = 72 * time.Hour
+	claimFor   = 12 * time.Second
+	renewEvery = claimFor / 3
+	pollEvery  = time.Second
 )
 
 // Target is where events go.
 type Target struct {
-	url    string
-	signer *standardwebhooks.Webhook
+	url     string
+	signers []*standardwebhooks.Webhook
 }
 
-// NewTarget checks the settings.
-func NewTarget(address, secret string) (*Target, error) {
+// NewTarget checks the settings. With a previous secret, webhooks carry both signatures.
+func NewTarget(address, secret, previousSecret string) (*Target, error) {
 	if !domain.IsWebAddress(address) {
 		return nil, errors.New("FLASHGATE_WEBHOOK_URL must be an address that starts with https:// or http://")
 	}
+	t := &Target{url: address}
+	err := t.signWith("FLASHGATE_WEBHOOK_SECRET", secret)
+	if err == nil && previousSecret != "" {
+		err = t.signWith("FLASHGATE_WEBHOOK_SECRET_PREVIOUS", previousSecret)
+	}
+	return t, err
+}
+
+func (t *Target) signWith(setting, secret string) error {
 	signer, err := standardwebhooks.NewWebhook(secret)
 	if err != nil || len(strings.TrimPrefix(secret, "whsec_")) < 16 {
-		return nil, errors.New("FLASHGATE_WEBHOOK_SECRET must be whsec_ and base64; make one with: echo whsec_$(openssl rand -base64 32)")
+		return errors.New(setting + " must be whsec_ and base64; make one with: echo whsec_$(openssl rand -base64 32)")
 	}
-	return &Target{url: address, signer: signer}, nil
+	t.signers = append(t.signers, signer)
+	return nil
 }
 
 type sender struct {
@@ -54,11 +64,15 @@ type sender struct {
 	client  *http.Client
 	metrics *metrics.Metrics
 	outage  *outage.Log
+	// inFlight has the time at which each webhook's claim was made or renewed.
+	inFlight map[*persistence.Webhook]time.Time
 }
 
 type attempt struct {
 	webhook *persistence.Webhook
 	err     error
+	// asked is how long after the attempt's start the receiver wants the next, if it has said so.
+	asked time.Duration
 }
 
 // Run sends webhooks until ctx ends. Any number of nodes may run it.
@@ -66,7 +80,7 @@ func (t *Target) Run(ctx context.Context, store *persistence.Store, m *metrics.M
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = maxInFlight
 	defer transport.CloseIdleConnections()
-	s := &sender{Target: t, store: store, metrics: m, outage: outage.New(log, "the shop's webhook receiver")}
+	s := &sender{Target: t, store: store, metrics: m, outage: outage.New(log, "the shop's webhook receiver"), inFlight: map[*persistence.Webhook]time.Time{}}
 	s.client = &http.Client{
 		Transport: transport, Timeout: sendTimeout,
 		// A redirect is no acknowledgement, and following it would turn the POST into a GET.
@@ -74,13 +88,21 @@ func (t *Target) Run(ctx context.Context, store *persistence.Store, m *metrics.M
 	}
 
 	finished := make(chan attempt, maxInFlight)
-	for inFlight := 0; ctx.Err() == nil || inFlight > 0; {
-		for _, webhook := range s.claim(ctx, maxInFlight-inFlight) {
-			inFlight++
-			go func() { finished <- attempt{webhook, s.send(ctx, webhook)} }()
+	for ctx.Err() == nil || len(s.inFlight) > 0 {
+		s.renewClaims(ctx)
+		for _, webhook := range s.claim(ctx, maxInFlight-len(s.inFlight)) {
+			claimedAt := time.Now()
+			s.inFlight[webhook] = claimedAt
+			go func() {
+				wait, err := s.send(ctx, webhook)
+				if wait > 0 {
+					wait += time.Since(claimedAt)
+				}
+				finished <- attempt{webhook, err, wait}
+			}()
 		}
 		done := ctx.Done()
-		if inFlight > 0 {
+		if len(s.inFlight) > 0 {
 			done = nil
 		}
 		select {
@@ -89,7 +111,6 @@ func (t *Target) Run(ctx context.Context, store *persistence.Store, m *metrics.M
 			for len(finished) > 0 {
 				attempts = append(attempts, <-finished)
 			}
-			inFlight -= len(attempts)
 			s.settle(ctx, attempts)
 		case <-store.Committed():
 		case <-time.After(pollEvery):
@@ -114,31 +135,47 @@ func (s *sender) claim(ctx context.Context, room int) []*persistence.Webhook {
 	return append(claimed, more...)
 }
 
-func (s *sender) send(ctx context.Context, webhook *persistence.Webhook) error {
+// renewClaims keeps a webhook from being sent again while its receiver is slow to answer.
+func (s *sender) renewClaims(ctx context.Context) {
+	var ids []string
+	for webhook, claimedAt := range s.inFlight {
+		if time.Since(claimedAt) >= renewEvery {
+			ids, s.inFlight[webhook] = append(ids, webhook.ID), time.Now()
+		}
+	}
+	if len(ids) > 0 {
+		_ = s.store.HoldWebhooks(ctx, ids, claimFor) // At worst they come twice.
+	}
+}
+
+// send also returns how long a receiver that refuses wants to be left alone.
+func (s *sender) send(ctx context.Context, webhook *persistence.Webhook) (wait time.Duration, err error) {
 	now := time.Now()
-	signature, err := s.signer.Sign(webhook.ID, now, []byte(webhook.Body))
-	if err != nil {
-		return fmt.Errorf("sign: %w", err)
+	signatures := make([]string, len(s.signers))
+	for i, signer := range s.signers {
+		if signatures[i], err = signer.Sign(webhook.ID, now, []byte(webhook.Body)); err != nil {
+			return 0, fmt.Errorf("sign: %w", err)
+		}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, strings.NewReader(webhook.Body))
 	if err != nil {
-		return withoutURL(err)
+		return 0, withoutURL(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "Flashgate")
 	request.Header.Set(standardwebhooks.HeaderWebhookID, webhook.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	request.Header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
 	response, err := s.client.Do(request)
 	if err != nil {
-		return withoutURL(err)
+		return 0, withoutURL(err)
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // Only so that the connection can be used again.
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the receiver answered %d", response.StatusCode)
+		return retryAfter(response.Header, time.Now()), fmt.Errorf("the receiver answered %d", response.StatusCode)
 	}
-	return nil
+	return 0, nil
 }
 
 // withoutURL keeps the address, which may hold a secret, out of logs and listings.
@@ -156,12 +193,13 @@ func (s *sender) settle(ctx context.Context, attempts []attempt) {
 	defer cancel()
 	var delivered []string
 	for _, a := range attempts {
+		delete(s.inFlight, a.webhook)
 		s.outage.Observe(a.err)
 		outcome := "delivered"
 		if a.err == nil {
 			delivered = append(delivered, a.webhook.ID)
 		} else {
-			next := nextAttempt(a.webhook.QueuedAt, a.webhook.SendAt.Add(-claimFor), a.webhook.Attempts)
+			next := nextAttempt(a.webhook.QueuedAt, a.webhook.SendAt.Add(-claimFor), a.webhook.Attempts, a.asked)
 			if outcome = "failed"; next == 0 {
 				outcome = "given_up"
 			}
@@ -172,14 +210,4 @@ func (s *sender) settle(ctx context.Context, attempts []attempt) {
 	if len(delivered) > 0 {
 		_ = s.store.WebhooksDelivered(ctx, delivered)
 	}
-}
-
-// nextAttempt counts from the start of the last one: 1, 2, 4, 8 and then 10 seconds in the first minute, and later
-// a fifth of the time that the webhook has waited. It returns zero to give up.
-func nextAttempt(queuedAt, triedAt domain.Time, attempts int64) domain.Time {
-	age := triedAt.Sub(queuedAt)
-	if age >= giveUpAfter {
-		return 0
-	}
-	return triedAt.Add(max(min(time.Second<<min(attempts-1, 4), 10*time.Second), age/5))
 }

@@ -27,27 +27,36 @@ type Access struct {
 	// CAFile holds the self-signed certificate of servers that speak only TLS.
 	CAFile string
 
+	host    string
 	keyFile string
 	roots   *x509.CertPool
 }
 
 // NewAccess asks for the password and for TLS. It writes a certificate for 127.0.0.1 into dir.
-func NewAccess(dir, password string) (Access, error) {
+func NewAccess(dir, password string) (Access, error) { return NewAccessFor("127.0.0.1", dir, password) }
+
+// NewAccessFor makes the certificate for that host alone. The servers still announce 127.0.0.1.
+func NewAccessFor(host, dir, password string) (Access, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Access{}, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test Redis"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		Subject: pkix.Name{CommonName: "test Redis"},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+	}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
 	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	keyBytes, keyErr := x509.MarshalPKCS8PrivateKey(key)
 	if err := errors.Join(certificateErr, keyErr); err != nil {
 		return Access{}, err
 	}
-	a := Access{Password: password, CAFile: filepath.Join(dir, "redis.crt"), keyFile: filepath.Join(dir, "redis.key"), roots: x509.NewCertPool()}
+	a := Access{Password: password, host: host, CAFile: filepath.Join(dir, "redis.crt"), keyFile: filepath.Join(dir, "redis.key"), roots: x509.NewCertPool()}
 	certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 	a.roots.AppendCertsFromPEM(certificate)
 	return a, errors.Join(
@@ -70,7 +79,7 @@ func (a Access) settings(port int) string {
 func (a Access) options(addr string) *redis.Options {
 	options := &redis.Options{Addr: addr, Password: a.Password, DialerRetries: 1, ReadTimeout: stopTimeout}
 	if a.CAFile != "" {
-		options.TLSConfig = &tls.Config{RootCAs: a.roots, ServerName: "127.0.0.1"}
+		options.TLSConfig = &tls.Config{RootCAs: a.roots, ServerName: a.host}
 	}
 	return options
 }

@@ -1,0 +1,112 @@
+package persistence
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/uptrace/bun"
+
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/sale"
+)
+
+var errUnstorable = domain.Invalid("the text has a character that this shop's database cannot store, because its encoding is not UTF8")
+
+// encoding is a database's character set.
+type encoding struct {
+	name string
+	// beyondASCII has the further characters that it can store. It is nil if it can store all.
+	beyondASCII map[rune]bool
+}
+
+// listCharacters tries every sequence of one or two bytes, since only the server knows its own conversions.
+const listCharacters = `DO $$
+DECLARE
+	own name := getdatabaseencoding();
+	wide boolean := pg_encoding_max_length(pg_char_to_encoding(own)) > 1;
+	known text := '';
+	bytes bytea;
+BEGIN
+	FOR byte1 IN 128..255 LOOP
+		FOR byte2 IN 161..(CASE WHEN wide THEN 254 ELSE 161 END) LOOP
+			bytes := decode(to_hex(byte1) || CASE WHEN wide THEN to_hex(byte2) ELSE '' END, 'hex');
+			BEGIN
+				IF convert(convert(bytes, own, 'UTF8'), 'UTF8', own) = bytes THEN
+					known := known || convert_from(bytes, own);
+				END IF;
+			EXCEPTION WHEN data_exception THEN
+				NULL;
+			END;
+		END LOOP;
+	END LOOP;
+	PERFORM set_config('flashgate.characters', known, true);
+END $$`
+
+// readEncoding refuses a new database that cannot store all text. One that is in use must go on selling.
+func readEncoding(ctx context.Context, tx bun.Tx, isNew bool) (e encoding, err error) {
+	// SQL_ASCII keeps whatever bytes it is given.
+	if err := tx.QueryRowContext(ctx, "SHOW server_encoding").Scan(&e.name); err != nil || e.name == "UTF8" || e.name == "SQL_ASCII" {
+		return e, err
+	}
+	if isNew {
+		return e, fmt.Errorf("the database has the encoding %s, which cannot store every buyer's name; "+
+			"make one with CREATE DATABASE flashgate ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0", e.name)
+	}
+	var characters string
+	if _, err = tx.Tx.ExecContext(ctx, listCharacters); err == nil {
+		err = tx.QueryRowContext(ctx, "SHOW flashgate.characters").Scan(&characters)
+	}
+	e.beyondASCII = map[rune]bool{}
+	for _, r := range characters {
+		e.beyondASCII[r] = true
+	}
+	return e, err
+}
+
+func (e encoding) lacks(r rune) bool {
+	return r >= utf8.RuneSelf && e.beyondASCII != nil && !e.beyondASCII[r]
+}
+
+// CheckStorable refuses text that the database's encoding cannot hold. Call it after Migrate.
+func (d *Database) CheckStorable(field, text string) error {
+	if d.encoding.beyondASCII == nil {
+		return nil
+	}
+	for _, r := range text {
+		if d.encoding.lacks(r) {
+			return domain.Invalid("%s has the character %U, which this shop's database cannot store", field, r)
+		}
+	}
+	return nil
+}
+
+// storable is for a stranger's words, which are better stored in part than refused.
+func (d *Database) storable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if d.encoding.lacks(r) {
+			return '?'
+		}
+		return r
+	}, text)
+}
+
+// setAsideUnstorable treats an order as damaged if its user's id cannot be stored, since it would stop the whole sale.
+// Only a node of release 1 admits one. Its unit comes back when the sale is refilled for the order that is missing.
+func (d *Database) setAsideUnstorable(entries []sale.Entry) {
+	if d.encoding.beyondASCII == nil {
+		return
+	}
+	for i := range entries {
+		entry := &entries[i]
+		entry.Orders = slices.DeleteFunc(entry.Orders, func(order *domain.Order) bool {
+			err := d.CheckStorable("user_id", order.UserID)
+			if err != nil {
+				entry.Damaged = append(entry.Damaged, err)
+			}
+			return err != nil
+		})
+	}
+}

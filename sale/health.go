@@ -1,0 +1,137 @@
+package sale
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/outage"
+)
+
+const (
+	probeTimeout = time.Second
+	probeEvery   = 2 * time.Second
+	// Among this many hash tags, each master of a Cluster has some.
+	probeTags = 1024
+)
+
+// health finds out whether Redis takes this node's writes. One that is full or a replica answers a PING all the same.
+type health struct {
+	server *server
+	feed   *feed
+	writes *outage.Log
+	// Anyone may ask for readiness, so those who ask together share a probe. It also guards failingSince.
+	probes       singleflight.Group
+	failingSince time.Time
+}
+
+func newHealth(server *server, feed *feed, log *slog.Logger) *health {
+	return &health{server: server, feed: feed, writes: outage.New(log, "writing to Redis")}
+}
+
+// Ready reports why this node could not sell, if it could not.
+func (h *health) Ready(ctx context.Context) error {
+	_, err := h.probe(ctx)
+	return err
+}
+
+// Health says whether Redis takes this node's writes.
+func (h *health) Health(ctx context.Context) domain.StoreStatus {
+	since, err := h.probe(ctx)
+	return domain.StatusOfStore(domain.StoreRedis, err, refusesWrites(err), since)
+}
+
+// WatchHealth keeps the log truthful until ctx ends, also on a node that nobody asks.
+func (h *health) WatchHealth(ctx context.Context) {
+	for ctx.Err() == nil {
+		_ = h.Ready(ctx)
+		select {
+		case <-ctx.Done():
+		case <-time.After(probeEvery):
+		}
+	}
+}
+
+func (h *health) probe(ctx context.Context) (failingSince time.Time, err error) {
+	since, err, _ := h.probes.Do("", func() (any, error) {
+		// The first caller may leave, and the others still need the answer.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		err := h.check(ctx)
+		if err == nil {
+			h.failingSince = time.Time{}
+		} else if h.failingSince.IsZero() {
+			h.failingSince = time.Now()
+		}
+		return h.failingSince, err
+	})
+	return since.(time.Time), err
+}
+
+func (h *health) check(ctx context.Context) error {
+	err := tryWrite(ctx, h.server.client, h.server.prefix)
+	if fix := fixForRefusal(err); fix != "" {
+		err = fmt.Errorf("%w (%s)", err, fix)
+		h.writes.Observe(err)
+		return domain.TryAgain("Redis is not taking writes", err)
+	}
+	if err != nil {
+		return domain.TryAgain("Redis is not reachable", err)
+	}
+	h.writes.Observe(nil)
+	if !h.feed.listening.Load() {
+		return domain.TryAgain("not subscribed to Redis yet", nil)
+	}
+	return nil
+}
+
+// tryWrite asks each master to overwrite a key that does not exist. That is refused like any write, and changes nothing.
+func tryWrite(ctx context.Context, client redis.UniversalClient, prefix string) error {
+	key := func(tag int) string { return prefix + "{" + strconv.Itoa(tag) + "}:probe" }
+	write := func(tag int) error { return client.SetXX(ctx, key(tag), "", 0).Err() }
+	cluster, isCluster := client.(*redis.ClusterClient)
+	if !isCluster {
+		return write(0)
+	}
+	// The driver's own walk over the masters first reloads its map, and would wait for a replica that hangs.
+	tagOf := map[*redis.Client]int{}
+	for tag := range probeTags {
+		master, err := cluster.MasterForKey(ctx, key(tag))
+		if err != nil {
+			return err
+		}
+		tagOf[master] = tag
+	}
+	var writes errgroup.Group
+	for _, tag := range tagOf {
+		writes.Go(func() error { return write(tag) })
+	}
+	return writes.Wait()
+}
+
+// writeRefusals are the answers of a Redis that is there and takes no writes, and what mends each.
+var writeRefusals = [][2]string{
+	{"OOM ", "Redis is full; raise its maxmemory"},
+	{"READONLY ", "the URL leads to a replica, and must lead to the master"},
+	{"MISCONF ", "Redis cannot save to its disk; Flashgate needs no persistence"},
+	{"NOREPLICAS ", "Redis has fewer replicas than its min-replicas-to-write"},
+	{"NOPERM ", fixACL},
+	{"MOVED ", fixCluster},
+}
+
+func fixForRefusal(err error) string {
+	if i := slices.IndexFunc(writeRefusals, func(r [2]string) bool { return redis.HasErrorPrefix(err, r[0]) }); i >= 0 {
+		return writeRefusals[i][1]
+	}
+	return ""
+}
+
+func refusesWrites(err error) bool { return err != nil && fixForRefusal(err) != "" }
