@@ -61,9 +61,9 @@ func (s *shop) useDatabase(url string) {
 	s.db, s.settings.DatabaseURL = must(sql.Open("pgx", url)), url
 }
 
-// letTimeToPayRunOut also works on a server that is set to read-only.
+// letTimeToPayRunOut leaves pay_by alone, which the audit knows from the events. It also works on a server that is set to read-only.
 func (s *shop) letTimeToPayRunOut() {
-	s.sql(fmt.Sprintf(`BEGIN READ WRITE; UPDATE flashgate_orders SET pay_by = %d, expires_at = %[1]d WHERE expires_at > 0;
+	s.sql(fmt.Sprintf(`BEGIN READ WRITE; UPDATE flashgate_orders SET expires_at = %d WHERE expires_at > 0;
 		UPDATE flashgate_sales SET due_at = %[1]d; COMMIT`, in(-time.Second)))
 }
 
