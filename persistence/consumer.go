@@ -77,7 +77,12 @@ func (c *consumer) record(ctx context.Context, seen *saleRow, entries []sale.Ent
 	return done, nil
 }
 
-func (t *transaction) admit(entries []sale.Entry, users []string) error {
+func (t *transaction) admit(entries []sale.Entry, users []string) (err error) {
+	if t.row.ClosedAt != 0 {
+		if entries, err = t.withoutStoredOrders(entries); err != nil {
+			return err
+		}
+	}
 	// The line comes first, in case the sale has opened since the last transaction.
 	if err := t.loadStock(); err != nil {
 		return err

@@ -69,8 +69,8 @@ func (c *orderChanges) changePayment(seen *Payment, apply func(*ledger.Ledger, *
 }
 
 // Cancel gives up a confirmed order or a place in line.
-func (c *orderChanges) Cancel(_ context.Context, ref OrderRef, reason string) (*domain.Order, error) {
-	return c.change(ref, func(l *ledger.Ledger, o *ledger.Order) error { return l.Cancel(o, reason) })
+func (c *orderChanges) Cancel(ctx context.Context, ref OrderRef, reason string) (*domain.Order, error) {
+	return c.change(ref, loggedOrderChange(ctx, domain.OrderCancel, func(l *ledger.Ledger, o *ledger.Order) error { return l.Cancel(o, reason) }))
 }
 
 // SetShipping stores where an order goes.
@@ -79,8 +79,10 @@ func (c *orderChanges) SetShipping(_ context.Context, ref OrderRef, shipping dom
 }
 
 // Refund takes a paid order back, and records its money as owed.
-func (c *orderChanges) Refund(_ context.Context, orderID string, restock bool) (*domain.Order, error) {
-	return c.change(OrderRef{OrderID: orderID}, func(l *ledger.Ledger, o *ledger.Order) error { return l.Refund(o, restock) })
+func (c *orderChanges) Refund(ctx context.Context, orderID string, restock bool) (*domain.Order, error) {
+	return c.change(OrderRef{OrderID: orderID}, loggedOrderChange(ctx, domain.OrderRefund, func(l *ledger.Ledger, o *ledger.Order) error {
+		return l.Refund(o, restock)
+	}))
 }
 
 // OpenPayment returns the order's paid or open payment, or commits a new one, before any provider hears of it.
@@ -112,8 +114,10 @@ func (c *orderChanges) AskToPay(_ context.Context, ref OrderRef, requestIn func(
 }
 
 // Extend gives a confirmed order more time to pay.
-func (c *orderChanges) Extend(_ context.Context, orderID string, payBy domain.Time) (*domain.Order, error) {
-	return c.change(OrderRef{OrderID: orderID}, func(l *ledger.Ledger, o *ledger.Order) error { return l.Extend(o, payBy) })
+func (c *orderChanges) Extend(ctx context.Context, orderID string, payBy domain.Time) (*domain.Order, error) {
+	return c.change(OrderRef{OrderID: orderID}, loggedOrderChange(ctx, domain.OrderExtend, func(l *ledger.Ledger, o *ledger.Order) error {
+		return l.Extend(o, payBy)
+	}))
 }
 
 // PaymentRefused notes that the provider will never open the payment.
@@ -176,15 +180,17 @@ func (c *orderChanges) PaymentReceived(ctx context.Context, seen *Payment, money
 }
 
 // ShopReceived records money that the shop has taken itself.
-func (c *orderChanges) ShopReceived(_ context.Context, orderID string, money Money) (*domain.Order, error) {
+func (c *orderChanges) ShopReceived(ctx context.Context, orderID string, money Money) (*domain.Order, error) {
 	defer c.arrivals.add(orderID)()
-	return c.change(OrderRef{OrderID: orderID}, func(l *ledger.Ledger, o *ledger.Order) error {
+	return c.change(OrderRef{OrderID: orderID}, loggedOrderChange(ctx, domain.OrderPaid, func(l *ledger.Ledger, o *ledger.Order) error {
 		l.ReceiveFromShop(o, ledger.Money(money))
 		return nil
-	})
+	}))
 }
 
 // PaymentRefunded records that owed money has gone back.
-func (c *orderChanges) PaymentRefunded(_ context.Context, seen *Payment) (*domain.Order, error) {
-	return c.changePayment(seen, (*ledger.Ledger).SentBack)
+func (c *orderChanges) PaymentRefunded(ctx context.Context, seen *Payment) (*domain.Order, error) {
+	return c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		return loggedOrderChange(ctx, domain.OrderRefundSent, func(l *ledger.Ledger, o *ledger.Order) error { return l.SentBack(o, p) })(l, o)
+	})
 }

@@ -16,7 +16,9 @@ const ownTables = `(SELECT oid, relname, relrowsecurity FROM pg_class WHERE relk
 const webRoles = `(SELECT oid, rolname FROM pg_roles WHERE rolname IN ('anon', 'authenticated') AND rolname <> current_user)`
 
 // Without these no order can be stored.
-var essentialTables = []string{"flashgate_installation", "flashgate_sales", "flashgate_stock", "flashgate_orders", "flashgate_events"}
+var essentialTables = []string{
+	"flashgate_installation", "flashgate_sales", "flashgate_stock", "flashgate_orders", "flashgate_events", "flashgate_block_list", "flashgate_blocks",
+}
 
 func listTables(ctx context.Context, tx bun.Tx, condition string) (tables []string, err error) {
 	err = tx.NewRaw("SELECT relname FROM "+ownTables+" AS t WHERE "+condition+" ORDER BY 1").Scan(ctx, &tables)

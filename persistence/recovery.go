@@ -96,6 +96,8 @@ func (r *recovery) enforce(ctx context.Context, row *saleRow) error {
 	ctx, cancel := context.WithTimeout(ctx, enforceTimeout)
 	defer cancel()
 	for target := row.LastEvent; !row.Retired; {
+		// A sale that has been deleted and made again has fewer events.
+		target = min(target, row.LastEvent)
 		stream, err := r.redis.Poll(ctx, row.ID, row.Epoch, row.cursor())
 		if err == nil && stream.Intact && stream.Applied >= max(target, row.ResumeAt) {
 			return nil

@@ -44,7 +44,7 @@ func (r *relay) catchUp(ctx context.Context, row *saleRow, applied int64) error 
 			return fmt.Errorf("read events: %w", err)
 		}
 		if len(runs) == 0 || runs[0].First != applied+1 {
-			return domain.Bug(fmt.Errorf("sale %s has no run of events that starts at %d", row.ID, applied+1))
+			return r.explainGap(ctx, row, applied+1)
 		}
 		var sameEpoch bool
 		if applied, sameEpoch, err = r.apply(ctx, row, runs, applied); err != nil || !sameEpoch {
@@ -52,6 +52,18 @@ func (r *relay) catchUp(ctx context.Context, row *saleRow, applied int64) error 
 		}
 	}
 	return nil
+}
+
+// explainGap tells a sale that has been deleted since its row was read from one that is damaged.
+func (r *relay) explainGap(ctx context.Context, row *saleRow, missing int64) error {
+	now, err := r.pool.readSale(ctx, row.ID)
+	switch {
+	case err != nil:
+		return err
+	case now.DrawSeed != row.DrawSeed:
+		return errOvertaken
+	}
+	return domain.Bug(fmt.Errorf("sale %s has no run of events that starts at %d", row.ID, missing))
 }
 
 // apply stops at the first run that is not the next one for Redis, and returns how far Redis is.

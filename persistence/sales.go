@@ -31,10 +31,16 @@ func (r *sales) PutSale(ctx context.Context, wanted *domain.Sale) (stored *domai
 		return nil, false, err
 	}
 	create := func(ctx context.Context, tx bun.Tx) error { return r.insertBlankSale(ctx, tx, wanted.ID) }
-	stored, err = r.change(ctx, wanted.ID, create, func(t *transaction) error {
+	put := func(t *transaction) error {
 		created = t.terms.Version == 0
-		return t.edit(wanted)
-	})
+		if err := t.edit(wanted); err != nil || !created {
+			return err
+		}
+		return t.continueDeleted()
+	}
+	if stored, err = r.change(ctx, wanted.ID, domain.SaleEdit, create, put); domain.IsCode(err, domain.NotFound) {
+		err = domain.TryAgain("the sale was deleted at the same moment; repeat the request to create it again", nil)
+	}
 	return stored, created, err
 }
 
@@ -82,7 +88,11 @@ func (t *transaction) findOrdered(removed []string) (ordered domain.Ordered, err
 
 // SetPaused pauses or resumes a sale, and returns once that is in force. Resuming thaws a frozen sale.
 func (r *sales) SetPaused(ctx context.Context, saleID string, paused bool) (*domain.Sale, error) {
-	return r.change(ctx, saleID, nil, func(t *transaction) error {
+	action := domain.SaleResume
+	if paused {
+		action = domain.SalePause
+	}
+	return r.change(ctx, saleID, action, nil, func(t *transaction) error {
 		if paused || t.terms.FrozenAt == 0 {
 			return t.ledger.SetPaused(paused)
 		}
@@ -95,7 +105,7 @@ func (r *sales) SetPaused(ctx context.Context, saleID string, paused bool) (*dom
 
 // Freeze pauses a sale and stops its time to pay, and returns once that is in force.
 func (r *sales) Freeze(ctx context.Context, saleID string) (*domain.Sale, error) {
-	return r.change(ctx, saleID, nil, func(t *transaction) error {
+	return r.change(ctx, saleID, domain.SaleFreeze, nil, func(t *transaction) error {
 		if !t.ledger.Freeze() {
 			return nil
 		}
@@ -126,25 +136,31 @@ func (t *transaction) delayUnpaid(by domain.Time) error {
 
 // EndSale ends a sale for good, and returns once that is in force.
 func (r *sales) EndSale(ctx context.Context, saleID string) (*domain.Sale, error) {
-	return r.change(ctx, saleID, nil, func(t *transaction) error {
+	return r.change(ctx, saleID, domain.SaleEnd, nil, func(t *transaction) error {
 		t.ledger.End()
 		return nil
 	})
 }
 
-func (r *sales) change(ctx context.Context, saleID string, prepare func(context.Context, bun.Tx) error,
-	apply func(*transaction) error,
-) (*domain.Sale, error) {
+// commit takes a request's change through the sale's door.
+func (r *sales) commit(ctx context.Context, saleID string, prepare func(context.Context, bun.Tx) error, apply func(*transaction) error) (*commit, error) {
 	if r.pool.away.Load() {
 		return nil, errAway
 	}
-	done, err := r.doors.takeTurn(saleID, func() (done *commit, err error) {
+	return r.doors.takeTurn(saleID, func() (done *commit, err error) {
 		err = r.pool.inTurn(ctx, func() error {
 			done, err = r.doors.committer.transact(ctx, saleID, prepare, apply)
 			return err
 		})
 		return done, err
 	})
+}
+
+// change commits and logs a change of the terms, and returns once it is in force.
+func (r *sales) change(ctx context.Context, saleID string, action domain.Action, prepare func(context.Context, bun.Tx) error,
+	apply func(*transaction) error,
+) (*domain.Sale, error) {
+	done, err := r.commit(ctx, saleID, prepare, loggedSaleChange(ctx, action, apply))
 	if err != nil {
 		return nil, err
 	}

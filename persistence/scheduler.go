@@ -166,8 +166,8 @@ func (s *scheduler) workUnderLease(ctx context.Context, saleID string, wakeup ch
 			return err
 		})
 		if domain.IsCode(err, domain.NotFound) {
-			// Redis knows a sale that a restored database does not.
-			finished, err = true, s.redis.Delete(ctx, saleID)
+			err = discardIfGone(ctx, s.pool, s.redis, saleID)
+			finished = err == nil
 		}
 		if finished && s.dismiss(saleID, wakeup) {
 			return

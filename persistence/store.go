@@ -4,9 +4,12 @@
 package persistence
 
 import (
+	"context"
 	"log/slog"
+	"sync"
 
 	"github.com/flashgate/flashgate/internal/metrics"
+	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/sale"
 )
 
@@ -29,6 +32,9 @@ type Store struct {
 	*health
 	*operators
 	*logReader
+	*blocks
+	*blockCopy
+	*eraser
 
 	committed chan struct{}
 }
@@ -55,7 +61,20 @@ func New(db *Database, redis *sale.Redis, m *metrics.Metrics, log *slog.Logger) 
 	s.events, s.draws, s.webhooks = &events{pool, s.orders, s.editions}, &draws{pool}, &webhooks{pool, s.editions}
 	s.backlogs, s.auditReader = &backlogs{pool, redis}, &auditReader{pool, s.recovery}
 	s.operators, s.logReader = newOperators(pool), &logReader{pool}
+	sweeper := &blockSweeper{pool: pool, doors: doors, wakeup: make(chan struct{}, 1)}
+	s.blockCopy = newBlockCopy(pool, sweeper)
+	s.blocks = &blocks{pool: pool, copy: s.blockCopy, sweeper: sweeper, writer: wait.NewTurns(1, blockPatience, errBusy)}
+	s.eraser = &eraser{pool: pool, redis: redis, sales: s.sales}
 	return s
+}
+
+// Run keeps the sales' workers and the copy of the blocks going until ctx ends, and returns when they have stopped.
+func (s *Store) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { s.blockCopy.follow(ctx) })
+	loops.Go(func() { s.blockCopy.sweeper.run(ctx) })
+	s.scheduler.Run(ctx)
 }
 
 // Committed signals that this node has stored new events.

@@ -1,6 +1,7 @@
 package persistence
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -170,13 +171,16 @@ func (q *webhooks) Webhooks(ctx context.Context, status string, page domain.Page
 
 // RetryWebhooks starts one webhook afresh or, with no id, all that are pending or given up.
 func (q *webhooks) RetryWebhooks(ctx context.Context, id string) (count int64, err error) {
-	err = q.pool.request(ctx, func(ctx context.Context) error {
-		result, err := q.pool.db.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?0, queued_at = ?0, attempts = 0", q.pool.db.now()).
+	err = q.pool.change(ctx, func(ctx context.Context, tx bun.Tx) error {
+		result, err := tx.NewUpdate().Model((*Webhook)(nil)).Set("send_at = ?0, queued_at = ?0, attempts = 0", q.pool.db.now()).
 			Where("?0 = '' OR id = ?0", id).Exec(ctx)
 		if err == nil {
 			count, err = result.RowsAffected()
 		}
-		return err
+		if err != nil || count == 0 {
+			return err
+		}
+		return q.pool.db.writeLog(ctx, tx, entryOf(ctx, domain.WebhookRetry, cmp.Or(id, "all")))
 	})
 	if err == nil && id != "" && count == 0 {
 		err = domain.Refuse(domain.NotFound, "no webhook with that id is pending or given up")

@@ -229,6 +229,9 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	if _, err := store.LoadSales(ctx); err != nil {
 		return err
 	}
+	if err := store.LoadBlocks(ctx); err != nil {
+		return err
+	}
 	if n.isDemo {
 		n.providers[domain.ProviderDemo] = payment.Demo{PublicURL: cmp.Or(n.PublicURL, n.buyers.url())}
 	}

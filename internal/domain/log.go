@@ -84,7 +84,7 @@ func loggedValue(value any) json.RawMessage {
 		text = string(encoded)
 	}
 	if short := fmt.Sprintf("%.*s", maxLoggedValueChars, text); short != text {
-		encoded, _ = json.Marshal(short + "…")
+		encoded, _ = json.Marshal(short + "...")
 	}
 	return encoded
 }
