@@ -25,7 +25,9 @@ import (
 type Database struct {
 	*bun.DB
 	postgres bool
-	wasAway  bool
+	// Reach keeps these two.
+	wasAway       bool
+	readOnlySince time.Time
 	// Migrate finds these two.
 	encoding encoding
 	warnings []string

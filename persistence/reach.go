@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
+
+// An address leads to a standby for some seconds in a failover. One that does so for this long is a replica's own.
+const longestFailover = time.Minute
 
 // Reach reports whether the database answers and is a primary. lasting says that waiting will not help, as with a
 // wrong password, and the error then says what to change.
@@ -19,6 +23,13 @@ func (d *Database) Reach(ctx context.Context) (lasting bool, err error) {
 		return false, nil
 	}
 	d.wasAway = true
+	if !errors.Is(err, errReadOnly) {
+		d.readOnlySince = time.Time{}
+	} else if d.readOnlySince.IsZero() {
+		d.readOnlySince = time.Now()
+	} else if time.Since(d.readOnlySince) > longestFailover {
+		return true, err
+	}
 	if fix := fixFor(err); fix != "" {
 		return true, fmt.Errorf("%w; %s", err, fix)
 	}
@@ -60,6 +71,8 @@ func fixFor(err error) string {
 			"42704": "take that parameter out of the URL", "22023": "correct that parameter in the URL",
 			noPrivilege: "grant the role that privilege",
 		}[refused.Code]
+	case strings.Contains(err.Error(), "x509: certificate has expired"):
+		return "renew the server's certificate, or set this machine's clock"
 	case untrusted || strings.Contains(err.Error(), "x509: "):
 		return "name the server's CA with sslrootcert=FILE, and use the host name that its certificate has"
 	case refusedTLSOnly(err):

@@ -30,6 +30,8 @@ type Connection struct {
 	// firstAddr is the URL's own host and port.
 	firstAddr string
 	usesTLS   bool
+	// strayCluster is set by WarnOfSettings.
+	strayCluster bool
 }
 
 // The driver's defaults keep a buyer waiting for seconds on a dead server, and ignore a context's deadline.
@@ -167,6 +169,7 @@ func (c *Connection) WarnOfSettings(ctx context.Context, log *slog.Logger) {
 		log.Warn("Redis may evict a sale's keys; set maxmemory-policy to noeviction", "policy", policy)
 	}
 	if _, isCluster := c.client.(*redis.ClusterClient); !isCluster && strings.Contains(info, "cluster_enabled:1") {
+		c.strayCluster = true
 		log.Error(fixCluster)
 	}
 }

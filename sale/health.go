@@ -1,9 +1,9 @@
 package sale
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strconv"
 	"time"
@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/flashgate/flashgate/internal/domain"
-	"github.com/flashgate/flashgate/internal/outage"
 )
 
 const (
@@ -27,14 +26,11 @@ const (
 type health struct {
 	server *server
 	feed   *feed
-	writes *outage.Log
+	// strayCluster is set if the URL takes a Cluster for a single server, which refuses only other masters' keys.
+	strayCluster bool
 	// Anyone may ask for readiness, so those who ask together share a probe. It also guards failingSince.
 	probes       singleflight.Group
 	failingSince time.Time
-}
-
-func newHealth(server *server, feed *feed, log *slog.Logger) *health {
-	return &health{server: server, feed: feed, writes: outage.New(log, "writing to Redis")}
 }
 
 // Ready reports why this node could not sell, if it could not.
@@ -46,7 +42,7 @@ func (h *health) Ready(ctx context.Context) error {
 // Health says whether Redis takes this node's writes.
 func (h *health) Health(ctx context.Context) domain.StoreStatus {
 	since, err := h.probe(ctx)
-	return domain.StatusOfStore(domain.StoreRedis, err, refusesWrites(err), since)
+	return domain.StatusOfStore(domain.StoreRedis, err, fixForRefusal(err) != "", since)
 }
 
 // WatchHealth keeps the log truthful until ctx ends, also on a node that nobody asks.
@@ -77,16 +73,16 @@ func (h *health) probe(ctx context.Context) (failingSince time.Time, err error) 
 }
 
 func (h *health) check(ctx context.Context) error {
-	err := tryWrite(ctx, h.server.client, h.server.prefix)
+	err := h.tryWrite(ctx)
 	if fix := fixForRefusal(err); fix != "" {
 		err = fmt.Errorf("%w (%s)", err, fix)
-		h.writes.Observe(err)
+		h.server.writes.Observe(err)
 		return domain.TryAgain("Redis is not taking writes", err)
 	}
 	if err != nil {
 		return domain.TryAgain("Redis is not reachable", err)
 	}
-	h.writes.Observe(nil)
+	h.server.writes.Observe(nil)
 	if !h.feed.listening.Load() {
 		return domain.TryAgain("not subscribed to Redis yet", nil)
 	}
@@ -94,10 +90,14 @@ func (h *health) check(ctx context.Context) error {
 }
 
 // tryWrite asks each master to overwrite a key that does not exist. That is refused like any write, and changes nothing.
-func tryWrite(ctx context.Context, client redis.UniversalClient, prefix string) error {
-	key := func(tag int) string { return prefix + "{" + strconv.Itoa(tag) + "}:probe" }
-	write := func(tag int) error { return client.SetXX(ctx, key(tag), "", 0).Err() }
-	cluster, isCluster := client.(*redis.ClusterClient)
+func (h *health) tryWrite(ctx context.Context) error {
+	key := func(tag int) string { return h.server.key(strconv.Itoa(tag), "probe") }
+	write := func(tag int) error { return h.server.client.SetXX(ctx, key(tag), "", 0).Err() }
+	cluster, isCluster := h.server.client.(*redis.ClusterClient)
+	if h.strayCluster {
+		// These two lie at opposite ends of the slots.
+		return cmp.Or(write(0), write(3))
+	}
 	if !isCluster {
 		return write(0)
 	}
@@ -133,5 +133,3 @@ func fixForRefusal(err error) string {
 	}
 	return ""
 }
-
-func refusesWrites(err error) bool { return err != nil && fixForRefusal(err) != "" }

@@ -57,6 +57,8 @@ func (c *Connection) fixFor(ctx context.Context, err error) string {
 		return "the Sentinels know no such master; correct master_name"
 	case says("x509: certificate is valid for") || says("x509: cannot validate") || says("x509: certificate is not valid for"):
 		return "use the host name that the certificate has"
+	case says("x509: certificate has expired"):
+		return "renew the server's certificate, or set this machine's clock"
 	case says("x509: "):
 		return "put the certificate of the server's CA in FLASHGATE_REDIS_CA_FILE"
 	case says("certificate required"):

@@ -43,7 +43,7 @@ func New(conn *Connection, installation string, m *metrics.Metrics, log *slog.Lo
 	r.reader = newReader(server, r.catalog, r.tracker, strangers)
 	r.ticker = newTicker(server, r.catalog, r.tracker, r.clock)
 	r.feed = newFeed(server, r.catalog, r.tracker, r.ticker)
-	r.health = newHealth(server, r.feed, log)
+	r.health = &health{server: server, feed: r.feed, strayCluster: conn.strayCluster}
 	r.inspector = &inspector{server, r.streams}
 	return r
 }

@@ -51,11 +51,13 @@ type server struct {
 	prefix  string
 	channel string
 	outage  *outage.Log
+	// writes is an outage that only the health probe ends, since reads succeed all through it.
+	writes *outage.Log
 }
 
 func newServer(client redis.UniversalClient, installation string, log *slog.Logger) *server {
 	prefix := "flashgate:" + installation + ":"
-	return &server{client: client, prefix: prefix, channel: prefix + "live", outage: outage.New(log, "Redis")}
+	return &server{client: client, prefix: prefix, channel: prefix + "live", outage: outage.New(log, "Redis"), writes: outage.New(log, "writing to Redis")}
 }
 
 func (s *server) key(saleID, name string) string { return s.prefix + "{" + saleID + "}:" + name }
@@ -114,8 +116,8 @@ func (s *server) checked(err error) error {
 		s.outage.Bug(err)
 		return domain.Bug(err)
 	}
-	if refusesWrites(err) {
-		// Reads go on meanwhile, and would end this outage in the log. So the probe of writes logs it.
+	if fix := fixForRefusal(err); fix != "" {
+		s.writes.Observe(fmt.Errorf("%w (%s)", err, fix))
 		return domain.TryAgain("Redis is not taking writes; repeat the request", err)
 	}
 	s.outage.Observe(err)

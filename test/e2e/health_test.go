@@ -159,6 +159,23 @@ func TestADatabaseThatTurnsReadOnlyCountsAsAnOutage(t *testing.T) {
 	equal(t, "who did not pay", shop.awaitOrders("s", domain.Expired, 1)[0].ID, orders[0].ID)
 }
 
+// The trigger stands in for a full disk, on which a row can be rewritten in place but no table can grow.
+func TestADatabaseThatCannotGrowCountsAsAnOutage(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t)
+	shop.openSale("s", nil)
+	order := shop.connect(0, "ann").get(domain.Confirmed, "s", "k")
+	shop.sql(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+		CREATE TRIGGER refuse BEFORE INSERT ON flashgate_events EXECUTE FUNCTION refuse()`)
+	must(shop.connect(0, "bo").buy("s", "k"))
+	shop.awaitStore(domain.StoreDatabase, domain.StoreRefusing)
+	shop.letTimeToPayRunOut()
+	shop.sql("DROP TRIGGER refuse ON flashgate_events")
+
+	shop.wantTimelyPayersPaid([]*domain.Order{order})
+	shop.awaitStore(domain.StoreDatabase, domain.StoreUp)
+}
+
 func TestARedisThatTakesNoWritesIsNotUp(t *testing.T) {
 	t.Parallel()
 	// Nothing that listens here ever answers, so a replica of it keeps its data.
@@ -216,6 +233,13 @@ func TestAClusterWithACertificateForANameSellsAndShowsEachFullMaster(t *testing.
 	shop := prepareShop(t)
 	shop.settings.RedisURL, shop.settings.RedisCAFile = cluster.URL, access.CAFile
 	shop.wantNoStart("FLASHGATE_REDIS_URL", "host name that the certificate has")
+
+	for _, master := range cluster.Members {
+		shop.settings.RedisURL = "rediss://:a%20password@" + strings.Replace(master.Addr(), "127.0.0.1", "localhost", 1)
+		shop.nodes = []*node{shop.launchNode()()}
+		wantWords(t, shop.awaitStore(domain.StoreRedis, domain.StoreRefusing).Reason, "redis+cluster://")
+		shop.nodes[0].stop()
+	}
 
 	shop.settings.RedisURL = strings.Replace(cluster.URL, "@127.0.0.1", "@localhost", 1)
 	shop.nodes = []*node{shop.launchNode()()}

@@ -5,9 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,7 +15,6 @@ import (
 
 	"github.com/flashgate/flashgate/internal/app"
 	"github.com/flashgate/flashgate/internal/domain"
-	"github.com/flashgate/flashgate/test/testenv"
 )
 
 // metric reads one series from a node, or 0 if it has none.
@@ -201,25 +197,9 @@ http {
 func TestAnIdleSocketOutlastsNginxsTimeout(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, withNodes(2))
-	dir, address := t.TempDir(), fmt.Sprint("127.0.0.1:", must(testenv.FreePort()))
-	site := strings.NewReplacer(
-		"listen 8080", "listen "+address,
-		"node1:8080", strings.TrimPrefix(shop.nodes[0].Buyers, "http://"), "node2:8080", strings.TrimPrefix(shop.nodes[1].Buyers, "http://"),
-	).Replace(string(must(os.ReadFile("../../deploy/nginx.conf"))))
-	noError(t, os.WriteFile(filepath.Join(dir, "site.conf"), []byte(site), 0o600))
-	noError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(nginxConfig), 0o600))
-	binary, err := exec.LookPath("nginx")
-	if err != nil {
-		binary = "/usr/sbin/nginx"
-	}
-	nginx := exec.CommandContext(t.Context(), binary, "-p", dir, "-e", "error.log", "-c", "nginx.conf")
-	noError(t, nginx.Start())
-	t.Cleanup(func() { _ = nginx.Wait() })
-	shop.eventually("nginx is up", func() bool {
-		return fetch(http.MethodGet, "http://"+address+"/readyz", "", nil).status == http.StatusOK
-	})
+	proxy := shop.startNginx()
 
-	socket, status := shop.dialRaw(websocket.DefaultDialer, "http://"+address, http.Header{"Origin": {"http://" + address}})
+	socket, status := shop.dialRaw(websocket.DefaultDialer, proxy, http.Header{"Origin": {proxy}})
 	equal(t, "the upgrade from the proxy's own origin", status, http.StatusSwitchingProtocols)
 	equal[any](t, "heartbeat_ms", socket.next()["heartbeat_ms"], 25000.0)
 	// The second one comes after the time-out would have struck.
