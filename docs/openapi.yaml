@@ -53,6 +53,8 @@ paths:
       tags: [buyers]
       security: []
       parameters:
+      - {name: tag, in: query, description: Only the sales with this tag, schema: {type: string}}
+      - {name: sort, in: query, description: The earliest start first. Without it the oldest sale comes first, schema: {type: string, enum: [starts_at]}}
       - {$ref: '#/components/parameters/limit'}
       - {$ref: '#/components/parameters/after'}
       responses:
@@ -122,6 +124,7 @@ paths:
                 variant_id: {type: string}
                 quantity: {type: integer, minimum: 1, maximum: 1000000, default: 1}
                 max_amount: {$ref: '#/components/schemas/Money'}
+                currency: {type: string}
                 wait: {type: boolean}
       responses:
         '200':
@@ -419,6 +422,50 @@ paths:
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Sale'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/sales/{sale_id}/check:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    post:
+      operationId: checkSale
+      summary: Whether a PUT of this sale would be accepted now; changes nothing
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {$ref: '#/components/parameters/sale_id'}
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Sale'}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok]
+                properties:
+                  ok: {type: boolean}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/sales/{sale_id}/report:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    get:
+      operationId: getReport
+      summary: Who came, what they were told, the revenue and a timeline
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {$ref: '#/components/parameters/sale_id'}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Report'}
         default: {$ref: '#/components/responses/Error'}
   /v1/admin/sales/{sale_id}/pause:
     servers:
@@ -1129,6 +1176,44 @@ components:
       properties:
         sale: {$ref: '#/components/schemas/Sale'}
         state: {$ref: '#/components/schemas/State'}
+        claims: {$ref: websocket.schema.json#/$defs/Claims}
+    Outcomes:
+      description: Attempts by the order's first status (reserved or waiting) or the error's code. An outcome that never happened is absent.
+      type: object
+      additionalProperties: {type: integer}
+    Report:
+      type: object
+      required: [visitors, buyers, attempts, variants, revenue, currency, timeline]
+      properties:
+        visitors: {type: integer, description: Signed-in users who watched or tried}
+        buyers: {type: integer, description: Users who tried}
+        attempts: {$ref: '#/components/schemas/Outcomes'}
+        variants:
+          description: Empty for a sale without variants.
+          type: array
+          items:
+            type: object
+            required: [id, attempts]
+            properties:
+              id: {type: string}
+              attempts: {$ref: '#/components/schemas/Outcomes'}
+        revenue: {$ref: '#/components/schemas/Money'}
+        currency: {type: string}
+        timeline:
+          description: Oldest first. A point covers span_ms from at, and has the attempts made in that time and the units at its end.
+            Between two points nothing moved.
+          type: array
+          maxItems: 2000
+          items:
+            type: object
+            required: [at, span_ms, remaining, unpaid, paid, attempts]
+            properties:
+              at: {$ref: '#/components/schemas/Time'}
+              span_ms: {type: integer}
+              remaining: {type: integer}
+              unpaid: {type: integer}
+              paid: {type: integer}
+              attempts: {type: integer}
     Event:
       type: object
       required: [id, type, timestamp, data]

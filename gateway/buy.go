@@ -41,15 +41,15 @@ func (g *Gateway) buy(r *buyFields, buyer domain.Buyer, subscribe func(), done f
 	if err == nil {
 		err = g.begin()
 	}
+	queuedAt, tried := time.Now(), attempt{g.config.Redis.KnownSale(r.SaleID), buyer.UserID, r.VariantID}
 	if err != nil {
-		g.outcomes.count(nil, err)
+		g.count(tried, queuedAt, nil, err)
 		done(nil, err)
 		return
 	}
-	queuedAt := time.Now()
 	decided := func(order *domain.Order, err error) {
 		g.config.Metrics.PurchaseSeconds.Observe(time.Since(queuedAt).Seconds())
-		g.outcomes.count(order, err)
+		g.count(tried, queuedAt, order, err)
 		done(order, err)
 		g.end()
 	}
@@ -63,6 +63,26 @@ func (g *Gateway) buy(r *buyFields, buyer domain.Buyer, subscribe func(), done f
 // reserveAfter stands apart so that only a purchase that waits is moved to the heap.
 func (g *Gateway) reserveAfter(wait time.Duration, purchase domain.Purchase, done func(*domain.Order, error)) {
 	time.AfterFunc(wait, func() { g.config.Redis.Reserve(purchase, done) })
+}
+
+// attempt is what a sale's report needs of a purchase. Its sale is nil if there is no such sale.
+type attempt struct {
+	sale              *domain.Sale
+	userID, variantID string
+}
+
+func (g *Gateway) count(tried attempt, at time.Time, order *domain.Order, err error) {
+	var outcome string
+	if err != nil {
+		outcome = string(domain.AsError(err).Code)
+	} else {
+		outcome = string(order.Status)
+	}
+	g.outcomes.count(outcome)
+	// A repeat that finds its order is the same purchase again, and the report has it already.
+	if tried.sale != nil && (err != nil || !order.Repeated) {
+		g.recorder.Tried(tried.sale, tried.userID, tried.variantID, outcome, at)
+	}
 }
 
 // outcomeCounters looks up the two outcomes of a rush once, instead of for every purchase.
@@ -79,15 +99,13 @@ func newOutcomeCounters(m *metrics.Metrics) outcomeCounters {
 	}
 }
 
-func (c outcomeCounters) count(order *domain.Order, err error) {
-	switch {
-	case err == nil && order.Status == domain.Reserved:
+func (c outcomeCounters) count(outcome string) {
+	switch outcome {
+	case string(domain.Reserved):
 		c.reserved.Inc()
-	case err == nil:
-		c.all.WithLabelValues(string(order.Status)).Inc()
-	case domain.IsCode(err, domain.SoldOut):
+	case string(domain.SoldOut):
 		c.soldOut.Inc()
 	default:
-		c.all.WithLabelValues(string(domain.AsError(err).Code)).Inc()
+		c.all.WithLabelValues(outcome).Inc()
 	}
 }

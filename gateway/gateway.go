@@ -17,6 +17,7 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/metrics"
 	"github.com/flashgate/flashgate/internal/outage"
+	"github.com/flashgate/flashgate/internal/report"
 	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence"
 	"github.com/flashgate/flashgate/sale"
@@ -54,6 +55,7 @@ type Gateway struct {
 	users     *userLimiter
 	node      *nodeLimiter
 	outcomes  outcomeCounters
+	recorder  *report.Recorder
 	failures  *outage.Log
 	resyncs   resyncs
 	drawReads *wait.Turns
@@ -72,6 +74,7 @@ func New(config Config) *Gateway {
 		users:     newUserLimiter(config.UserRate, config.UserBurst),
 		node:      newNodeLimiter(config.NodeRate),
 		outcomes:  newOutcomeCounters(config.Metrics),
+		recorder:  report.NewRecorder(config.Redis.Now),
 		failures:  outage.New(config.Log, "a buyer's request"),
 		resyncs:   resyncs{wanted: map[string]bool{}, wakeup: make(chan struct{}, 1)},
 		drawReads: wait.NewTurns(maxDrawReads, drawReadPatience, batch.ErrOverloaded),
@@ -80,11 +83,12 @@ func New(config Config) *Gateway {
 	}
 }
 
-// Run pushes what Redis publishes, until ctx ends.
+// Run pushes what Redis publishes, and saves the counts for the reports, until ctx ends.
 func (g *Gateway) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { g.users.sweepUntil(ctx) })
 	loops.Go(func() { g.resyncUntil(ctx) })
+	loops.Go(func() { g.recorder.Run(ctx, g.config.Store.SaveTallies) })
 	g.config.Redis.Listen(ctx, pusher{g})
 	loops.Wait()
 }

@@ -138,6 +138,9 @@ func (s *session) auth(r *request) {
 	}
 	for _, saleID := range g.hub.SalesOf(s.client) {
 		s.owe(1)
+		if sale := g.config.Redis.KnownSale(saleID); sale != nil {
+			g.recorder.Watched(sale, buyer.UserID)
+		}
 		g.resendOrders(saleID, buyer.UserID, func(order *domain.Order) { send(s.client, &message{Type: "order", Order: order}) }, func() {})
 	}
 }
@@ -155,6 +158,9 @@ func (s *session) watch(r *request, buyer domain.Buyer) {
 			view, err := redis.View(ctx, r.SaleID, buyer.UserID)
 			if err != nil {
 				return hub.Snapshot{}, err
+			}
+			if buyer.UserID != "" {
+				s.gateway.recorder.Watched(view.Sale, buyer.UserID)
 			}
 			claims := view.Sale.ClaimsHeld(buyer.Claims)
 			*buffer = encodeFrame(*buffer, &message{Type: "ok", ID: r.ID, Sale: view.Sale, State: &view.State, Claims: claims, Orders: &view.Orders})

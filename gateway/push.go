@@ -22,6 +22,7 @@ type pusher struct{ *Gateway }
 
 func (p pusher) StateChanged(view sale.View) {
 	p.progress.Notify()
+	p.recorder.Saw(view.Sale, &view.State, view.Sold, view.StampMicros)
 	p.hub.Publish(view.Sale.ID, hub.Update{
 		StampMicros: view.StampMicros, SaleVersion: view.Sale.Version, Phase: view.State.Phase, Content: view.Content,
 		State: func() []byte { return encodeFrame(make([]byte, 0, 256), &message{Type: "state", State: &view.State}) },

@@ -24,6 +24,7 @@ type Store struct {
 	*editions
 	*events
 	*draws
+	*reports
 	*webhooks
 	*backlogs
 	*auditReader
@@ -65,6 +66,7 @@ func New(db *Database, redis *sale.Redis, m *metrics.Metrics, log *slog.Logger) 
 	s.blockCopy = newBlockCopy(pool, sweeper)
 	s.blocks = &blocks{pool: pool, copy: s.blockCopy, sweeper: sweeper, writer: wait.NewTurns(1, blockPatience, errBusy)}
 	s.eraser = &eraser{pool: pool, redis: redis, sales: s.sales}
+	s.reports = newReports(pool)
 	return s
 }
 

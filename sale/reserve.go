@@ -225,7 +225,7 @@ func readAnswer(answer string, p *domain.Purchase, o offer, currency string, now
 		if refusal != nil && refusal.Code.Precedes(domain.KeyReused) {
 			return decision{refusal: refusal}
 		}
-		return repeated(record, p)
+		return repeated(record, p, o)
 	}
 	for word := range strings.FieldsSeq(answer) {
 		refusal = domain.FirstRefusal(refusal, refusalOf(word))
@@ -248,7 +248,7 @@ func refusalOf(word string) *domain.Error {
 	return domain.Bug(fmt.Errorf("the reserve script answered %q", word))
 }
 
-func repeated(record string, p *domain.Purchase) decision {
+func repeated(record string, p *domain.Purchase, o offer) decision {
 	order, err := parseRecordWithAhead(p.SaleID, p.Buyer.UserID, p.Key, record)
 	if err != nil {
 		return decision{refusal: domain.Bug(err)}
@@ -256,5 +256,7 @@ func repeated(record string, p *domain.Purchase) decision {
 	if order.VariantID != p.VariantID || order.Quantity != p.Quantity {
 		return decision{refusal: domain.Refuse(domain.KeyReused, "key %s belongs to an order with another variant or quantity", p.Key)}
 	}
+	// After a lost reply the driver runs the script again, which then finds the order of this very call.
+	order.Repeated = order.ID != o.orderID
 	return decision{order: order}
 }

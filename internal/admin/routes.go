@@ -31,6 +31,7 @@ func (a *api) routes() []route {
 		{admin, "POST /v1/admin/sales/{sale_id}/end", a.endSale},
 		{admin, "POST /v1/admin/sales/{sale_id}/rebuild", a.rebuild},
 		{viewer, "GET /v1/admin/sales/{sale_id}/stats", a.stats},
+		{viewer, "GET /v1/admin/sales/{sale_id}/report", a.report},
 		{viewer, "GET /v1/admin/sales/{sale_id}/orders", a.listOrders},
 		{viewer, "GET /v1/admin/sales/{sale_id}/events", a.listEvents},
 		{viewer, "GET /v1/admin/sales/{sale_id}/export", a.export},

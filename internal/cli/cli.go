@@ -34,6 +34,7 @@ type commands struct {
 		Apply  applyCommand  `cmd:"" help:"Create or edit sales from JSON or YAML files, and print what changes."`
 		List   listCommand   `cmd:"" help:"List all sales."`
 		Show   showCommand   `cmd:"" help:"Print a sale as JSON, which apply takes back."`
+		Report reportCommand `cmd:"" help:"Print how many came, tried, won and were refused, and the revenue."`
 		Pause  pauseCommand  `cmd:"" help:"Stop new purchases for now."`
 		Resume switchCommand `cmd:"" help:"Undo a pause or a freeze."`
 		End    switchCommand `cmd:"" help:"End a sale for good. Payment, cancel and expiry go on."`

@@ -15,6 +15,7 @@ var examples = map[string]string{
 	"sale apply":      "flashgate sale apply sale.yaml\n  flashgate sale apply --dry-run monday.yaml tuesday.yaml",
 	"sale list":       "flashgate sale list",
 	"sale show":       "flashgate sale show headphones > sale.json",
+	"sale report":     "flashgate sale report headphones",
 	"sale pause":      "flashgate sale pause headphones",
 	"sale resume":     "flashgate sale resume headphones",
 	"sale end":        "flashgate sale end headphones",

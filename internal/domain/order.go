@@ -31,6 +31,8 @@ type Order struct {
 	Uncounted bool `json:"uncounted,omitempty"`
 	// Ahead counts the orders before this one in its variant's line. It is read on demand and is no part of a version.
 	Ahead *int64 `json:"ahead,omitempty"`
+	// Repeated marks the answer to a purchase whose key already had this order. It stays on the node.
+	Repeated bool `json:"-"`
 }
 
 // NewID makes the id of an order or a payment: unique without coordination, and ordered by time.

@@ -74,6 +74,7 @@ func TestAClientIsToldWhichOfTheSalesClaimsItHas(t *testing.T) {
 		var item object
 		response := fetch(http.MethodGet, shop.nodes[0].Buyers+"/v1/sales/s", token, nil)
 		response.into(&item)
+		spec.hold(response.body, "openapi.yaml", "components", "schemas", "SaleAndState")
 		equal(t, "over HTTP", fmt.Sprint(item["claims"]), want)
 	}
 }

@@ -14,7 +14,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	layers := [][]string{
 		{"internal/cli"}, {"internal/app"}, {"gateway", "internal/admin", "internal/demo"},
 		{"internal/checkout", "internal/webhook", "internal/audit", "hub"}, {"persistence"}, {"sale", "internal/payment"},
-		{"internal/ledger", "internal/batch", "internal/wait"}, {"internal/domain"},
+		{"internal/ledger", "internal/report", "internal/batch", "internal/wait"}, {"internal/domain"},
 	}
 	layerOf := func(name string) int {
 		return slices.IndexFunc(layers, func(l []string) bool { return slices.Contains(l, name) })

@@ -123,7 +123,8 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 		"max_orders_per_user": 5, "pay_url": "https://shop.example/", "metadata": object{"sku": 1},
 		"variants": []object{{"id": "a", "title": "A", "stock": 1, "price": 5, "metadata": object{"size": "a"}}},
 	}))
-	ids["order_id"] = call("POST /v1/sales/{sale_id}/orders", object{"key": "k", "variant_id": "a", "quantity": 1, "max_amount": 5, "wait": true})["id"].(string)
+	call("POST "+sale+"/check", saleWith(nil))
+	ids["order_id"] = call("POST /v1/sales/{sale_id}/orders", object{"key": "k", "variant_id": "a", "quantity": 1, "max_amount": 5, "currency": "CNY", "wait": true})["id"].(string)
 	shop.awaitOrders("s", domain.Waiting, 1)
 	shop.drawSoon("s")
 	shop.awaitOrders("s", domain.Confirmed, 1)

@@ -1,0 +1,99 @@
+// Package report counts who came to a sale and what they were told. Each node keeps tallies in memory, and adds them
+// to the database's totals every few seconds. It does no I/O itself.
+package report
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// Report is what happened in a sale, on all nodes together.
+type Report struct {
+	Visitors int64           `json:"visitors"`
+	Buyers   int64           `json:"buyers"`
+	Attempts Outcomes        `json:"attempts"`
+	Variants []VariantReport `json:"variants"`
+	Revenue  int64           `json:"revenue"`
+	Currency string          `json:"currency"`
+	Timeline []Point         `json:"timeline"`
+}
+
+// VariantReport is the attempts to buy one variant.
+type VariantReport struct {
+	ID       string   `json:"id"`
+	Attempts Outcomes `json:"attempts"`
+}
+
+// Outcomes counts attempts by the first status of the order, or by the error's code.
+type Outcomes map[string]int64
+
+// Totals is all that the nodes have counted of a sale, apart from its timeline.
+type Totals struct {
+	// Attempts is by variant. The empty id has a plain sale's, and those that named no variant of the sale.
+	Attempts map[string]Outcomes
+	// Watchers and Buyers are sketches, which can say how many users there were, but not who.
+	Watchers, Buyers []byte
+}
+
+// Add adds a node's tally.
+func (t *Totals) Add(tally *Tally) error {
+	if t.Attempts == nil {
+		t.Attempts = map[string]Outcomes{}
+	}
+	for attempt, count := range tally.attempts {
+		if t.Attempts[attempt.variantID] == nil {
+			t.Attempts[attempt.variantID] = Outcomes{}
+		}
+		t.Attempts[attempt.variantID][attempt.outcome] += count
+	}
+	var watchersErr, buyersErr error
+	t.Watchers, watchersErr = tally.watchers.addTo(t.Watchers)
+	t.Buyers, buyersErr = tally.buyers.addTo(t.Buyers)
+	return errors.Join(watchersErr, buyersErr)
+}
+
+// Takings is what a sale's stored orders add up to.
+type Takings struct {
+	Revenue int64
+	// Paid has the units of the orders that are paid now, by the second in which they were paid, in order.
+	Paid []PaidUnits
+	// Latest is the sale's stock after its last event.
+	Latest Point
+}
+
+// PaidUnits is the units that were paid for in one second.
+type PaidUnits struct {
+	At    domain.Time
+	Units int64
+}
+
+// Build puts the report together.
+func Build(sale *domain.Sale, totals *Totals, points []Point, takings *Takings) (*Report, error) {
+	r := &Report{
+		Attempts: Outcomes{}, Variants: []VariantReport{}, Revenue: takings.Revenue, Currency: sale.Currency,
+		Timeline: timelineOf(sale, points, takings),
+	}
+	for _, outcomes := range totals.Attempts {
+		for outcome, count := range outcomes {
+			r.Attempts[outcome] += count
+		}
+	}
+	for _, variant := range sale.Variants {
+		outcomes := Outcomes{}
+		maps.Copy(outcomes, totals.Attempts[variant.ID])
+		r.Variants = append(r.Variants, VariantReport{variant.ID, outcomes})
+	}
+	for _, id := range slices.Sorted(maps.Keys(totals.Attempts)) {
+		if _, kept := sale.Variant(id); !kept && id != "" {
+			r.Variants = append(r.Variants, VariantReport{id, totals.Attempts[id]})
+		}
+	}
+	var buyersErr, visitorsErr error
+	r.Buyers, buyersErr = countUsers(totals.Buyers)
+	r.Visitors, visitorsErr = countUsers(totals.Buyers, totals.Watchers)
+	r.Visitors = max(r.Visitors, r.Buyers)
+	return r, errors.Join(buyersErr, visitorsErr)
+}
