@@ -6,7 +6,7 @@ WEB_PACKAGES := client-demo/node_modules/.package-lock.json
 # .ci/tools may install into .tools/conda. Debian keeps nginx in /usr/sbin.
 export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 
-.PHONY: help run build dev test test-go test-bench test-web bench drill drill-mutants lint lint-tools tools node
+.PHONY: help run build dev test test-go test-bench test-web test-budget bench drill drill-mutants lint lint-tools tools node
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,6 +30,10 @@ test-go: ## Run the Go tests with the race detector
 
 test-bench: ## Run every row of the benchmark at a tiny size
 	cd test/bench && go test -count=1 ./...
+
+test-budget: ## Take 1,000 winners through a provider that allows 25 calls a second; takes two minutes
+	@bash .ci/tools redis postgres
+	go test -count=1 -v ./test/e2e -run ThousandWinners -provider-speedup 1
 
 bench: ## Measure Flashgate beside its rivals; flags go in BENCH='-only rush'
 	@bash .ci/tools redis postgres
