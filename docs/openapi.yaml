@@ -423,6 +423,17 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Sale'}
         default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: deleteSale
+      summary: Delete a sale that has no order
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {$ref: '#/components/parameters/sale_id'}
+      responses:
+        '204': {description: 'Gone, or there was none'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/admin/sales/{sale_id}/check:
     servers:
     - {url: 'http://127.0.0.1:8081'}
@@ -1034,6 +1045,113 @@ paths:
       responses:
         '204': {description: 'Gone, or there was none'}
         default: {$ref: '#/components/responses/Error'}
+  /v1/admin/log:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    get:
+      operationId: listLog
+      summary: Who did what
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {$ref: '#/components/parameters/limit'}
+      - {$ref: '#/components/parameters/after'}
+      - {name: operator, in: query, schema: {type: string}}
+      - {name: target, in: query, schema: {type: string}}
+      - {name: sort, in: query, schema: {type: string, enum: [oldest, newest], default: oldest}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [entries]
+                properties:
+                  entries:
+                    type: array
+                    items: {$ref: '#/components/schemas/LogEntry'}
+                  next: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/blocks:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    get:
+      operationId: listBlocks
+      summary: The blocked users
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {$ref: '#/components/parameters/limit'}
+      - {$ref: '#/components/parameters/after'}
+      - {$ref: '#/components/parameters/user_id'}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [blocks]
+                properties:
+                  blocks:
+                    type: array
+                    items: {$ref: '#/components/schemas/Block'}
+                  next: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/blocks/{user_id}:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    put:
+      operationId: blockUser
+      summary: Refuse a user's new purchases, and cancel their waiting orders
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {name: user_id, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Block'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: unblockUser
+      summary: Undo a block
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {name: user_id, in: path, required: true, schema: {type: string}}
+      responses:
+        '204': {description: 'Gone, or there was none'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/users/{user_id}/erase:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    post:
+      operationId: eraseUser
+      summary: Remove a user's id and addresses from both stores
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {name: user_id, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [order_count]
+                properties:
+                  order_count: {type: integer}
+        default: {$ref: '#/components/responses/Error'}
   /v1/admin/demo/crowd:
     servers:
     - {url: 'http://127.0.0.1:8081'}
@@ -1146,6 +1264,12 @@ components:
       properties:
         name: {type: string}
         role: {$ref: '#/components/schemas/Role'}
+        created_at: {$ref: '#/components/schemas/Time'}
+    Block:
+      type: object
+      required: [user_id, created_at]
+      properties:
+        user_id: {type: string}
         created_at: {$ref: '#/components/schemas/Time'}
     LogEntry:
       type: object

@@ -32,6 +32,7 @@ func (g *Gateway) buy(r *buyFields, buyer domain.Buyer, subscribe func(), done f
 	purchase, err := r.purchase(buyer)
 	var wait time.Duration
 	if err == nil {
+		purchase.Blocked = g.config.Store.IsBlocked(buyer.UserID)
 		wait, err = g.checkPurchase(&purchase)
 		// A repeat that the limiter refuses may have an order on its way.
 		if err == nil || g.config.Redis.KnownSale(purchase.SaleID) != nil {

@@ -21,10 +21,12 @@ func (a *api) routes() []route {
 	routes := []route{
 		{viewer, "GET /v1/admin/status", a.status},
 		{viewer, "GET /v1/admin/me", a.me},
+		{viewer, "GET /v1/admin/log", a.listLog},
 
 		{viewer, "GET /v1/admin/sales", a.listSales},
 		{viewer, "GET /v1/admin/sales/{sale_id}", a.getSale},
 		{admin, "PUT /v1/admin/sales/{sale_id}", a.putSale},
+		{admin, "DELETE /v1/admin/sales/{sale_id}", a.deleteSale},
 		{admin, "POST /v1/admin/sales/{sale_id}/check", a.checkSale},
 		{admin, "POST /v1/admin/sales/{sale_id}/pause", a.pause},
 		{admin, "POST /v1/admin/sales/{sale_id}/resume", a.resume},
@@ -50,6 +52,11 @@ func (a *api) routes() []route {
 
 		{viewer, "GET /v1/admin/webhooks", a.listWebhooks},
 		{support, "POST /v1/admin/webhooks/retry", a.retryWebhooks},
+
+		{viewer, "GET /v1/admin/blocks", a.listBlocks},
+		{support, "PUT /v1/admin/blocks/{user_id}", forUser(a.block)},
+		{support, "DELETE /v1/admin/blocks/{user_id}", forUser(a.unblock)},
+		{admin, "POST /v1/admin/users/{user_id}/erase", forUser(a.erase)},
 
 		{admin, "GET /v1/admin/operators", a.listOperators},
 		{admin, "POST /v1/admin/operators", a.addOperator},

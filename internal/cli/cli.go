@@ -38,6 +38,7 @@ type commands struct {
 		Pause  pauseCommand  `cmd:"" help:"Stop new purchases for now."`
 		Resume switchCommand `cmd:"" help:"Undo a pause or a freeze."`
 		End    switchCommand `cmd:"" help:"End a sale for good. Payment, cancel and expiry go on."`
+		Delete deleteCommand `cmd:"" help:"Delete a sale that has no order."`
 	} `cmd:"" help:"Manage sales."`
 	Orders struct {
 		Export exportCommand `cmd:"" help:"Write a sale's orders as CSV to standard output."`
@@ -47,6 +48,8 @@ type commands struct {
 		Verify verifyCommand `cmd:"" help:"Recompute a draw from its seed. Exits 1 if it differs."`
 	} `cmd:"" help:"Work with draws."`
 	Operator operatorCommands `cmd:"" help:"Give people and programs tokens of their own."`
+	User     userCommands     `cmd:"" help:"Block and erase buyers."`
+	Log      logCommand       `cmd:"" help:"Print who did what."`
 	Token    tokenCommand     `cmd:"" help:"Print a signed buyer token, for trying things out."`
 	Audit    auditCommand     `cmd:"" help:"Check the promises against both stores. Exits 1 on a violation."`
 	Status   statusCommand    `cmd:"" help:"Print the work that waits, the money owed, and how the payment providers stand."`

@@ -131,4 +131,6 @@ type Purchase struct {
 	// Currency is the one that the buyer was shown, or empty.
 	Currency string
 	Wait     bool
+	// Blocked says that the node knows of a block on the buyer.
+	Blocked bool
 }

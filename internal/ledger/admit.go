@@ -21,12 +21,14 @@ var (
 	errOtherCurrency = domain.Refuse(domain.PriceChanged, "the sale is now in another currency")
 )
 
-// Quote prices a purchase, and says what the sale's terms alone have against it.
+// Quote prices a purchase, and says what a block or the sale's terms alone have against it.
 func Quote(terms *domain.Sale, p *domain.Purchase) (amount int64, refusal *domain.Error) {
 	variant, known := terms.Variant(p.VariantID)
 	switch {
 	case !known:
 		return 0, terms.UnknownVariant(p.VariantID)
+	case p.Blocked:
+		refusal = ErrBlocked
 	case terms.RequiresClaim != "" && !p.Buyer.Claims.Has(terms.RequiresClaim):
 		refusal = domain.Refuse(domain.NotEligible, "this sale needs the claim %q in your token", terms.RequiresClaim)
 	case variant.RequiresClaim != "" && !p.Buyer.Claims.Has(variant.RequiresClaim):

@@ -140,6 +140,8 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	call("POST /v1/admin/payments/{payment_id}/refunded", nil)
 	call("GET /v1/admin/orders?user_id=ann&limit=1", nil)
 	ids["name"] = call("POST /v1/admin/operators", object{"name": "bo", "role": "viewer"})["name"].(string)
+	ids["user_id"] = "bot"
+	call("PUT /v1/admin/blocks/{user_id}", nil)
 	receiver.await(shop, "a webhook has been tried", func() bool { return receiver.attempts > 0 })
 	for _, operation := range slices.Sorted(maps.Keys(spec.untried)) {
 		if strings.HasPrefix(operation, "GET ") && operation != "GET /v1/ws" {
@@ -150,7 +152,10 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	for _, path := range []string{own + "/cancel", order + "/cancel", sale + "/pause", sale + "/resume", sale + "/rebuild", sale + "/end", "/v1/admin/webhooks/retry", "/v1/demo/guest"} {
 		call("POST "+path, nil)
 	}
-	call("DELETE /v1/admin/operators/{name}", nil)
+	ids["sale_id"] = "none"
+	for _, operation := range []string{"DELETE " + sale, "DELETE /v1/admin/operators/{name}", "DELETE /v1/admin/blocks/{user_id}", "POST /v1/admin/users/{user_id}/erase"} {
+		call(operation, nil)
+	}
 	call("POST /v1/admin/demo/crowd", object{"sale_id": "sneakers", "buyers": 1})
 	spec.hold(shop.http(0, "", http.MethodGet, "/v1/orders", nil).body, "openapi.yaml", "components", "schemas", "Error")
 	equal(t, "operations that were not tried", fmt.Sprint(spec.untried), "map[GET /v1/ws:true]")
