@@ -1,42 +1,27 @@
-/** @import * as Sdk from "../sdk/types.js" */
-import { fromWire } from "../sdk/errors.js";
+// `npm run lint` writes admin-api.d.ts from docs/openapi.yaml, and checks every call and every field against it.
+/** @import { Routes, Schemas } from "../admin-api.js" */
+import { FlashgateError, fromWire } from "../sdk/errors.js";
 import { storage } from "../shop/shared/widgets.js";
 
-/** @typedef {Sdk.Variant & {metadata?: object}} Variant */
-/** @typedef {Omit<Sdk.Sale, "variants"> & {variants?: Variant[], metadata?: object, rehearsal?: boolean}} Sale */
-/** @typedef {{state: Sdk.State, stock: number, sold: number, backlog: number}} Stats */
-/**
- * @typedef {object} ProviderStatus
- * @property {string} name
- * @property {string} state `up`, `down` or `refusing`
- * @property {string} [reason]
- * @property {string} [since]
- * @property {number} waiting_count buyers who wait for a page
- * @property {number} longest_wait_ms
- */
-/**
- * @typedef {object} Status
- * @property {string} version
- * @property {boolean} demo
- * @property {string[]} providers
- * @property {ProviderStatus[]} [payment_providers]
- * @property {number} connections
- * @property {number} order_backlog
- * @property {number} relay_backlog
- * @property {number} webhook_backlog
- * @property {number} webhooks_given_up
- * @property {{currency: string, amount: number, payments: number}[]} owed
- */
+/** @typedef {Schemas["Sale"]} Sale */
+/** @typedef {Schemas["Order"]} Order */
+/** @typedef {Schemas["Status"]} Status */
+/** @typedef {Routes["GET /sales/{sale_id}/stats"]["answer"]} Stats */
 
+// Relative to this file, because a proxy may serve the console under a prefix.
+const BASE = new URL("../v1/admin", import.meta.url).href;
 const TOKEN = "flashgate.admin-token";
-const TIMEOUT_MS = 30_000;
-const EXPORT_TIMEOUT_MS = 600_000;
+const READ_TIMEOUT_MS = 15_000;
+const WRITE_TIMEOUT_MS = 60_000;
+const LONG_TIMEOUT_MS = 600_000;
+const LONG_ROUTES = /\/(audit|export|erase)$/;
 const MAX_SALES = 10_000;
 const thisTab = storage("sessionStorage");
 
 /** The admin API, with the token that this tab was given. */
 export class Api {
   #onRefused;
+  #clockAheadMs = 0;
 
   /** @param {() => void} onRefused called when the server does not accept the token */
   constructor(onRefused) {
@@ -51,55 +36,110 @@ export class Api {
     thisTab.set(TOKEN, token);
   }
 
+  /** The time by the server's clock, if this machine's is wrong. */
+  now() {
+    return Date.now() + this.#clockAheadMs;
+  }
+
   /**
-   * @param {string} method
-   * @param {string} path after /v1/admin
-   * @param {unknown} [body]
+   * @template {keyof Routes} Route
+   * @param {Route} route the method, and the path after /v1/admin
+   * @param {Routes[Route]["params"]} params those that the path does not name go into the query
+   * @param {Routes[Route]["body"]} [body]
+   * @returns {Promise<Routes[Route]["answer"]>}
    */
-  async call(method, path, body) {
-    return parseExactly(await (await this.#fetch(method, path, body, TIMEOUT_MS)).text());
+  call(route, params, body) {
+    return this.#send(route, params, body, async (response) => parseExactly(await response.text()));
   }
 
-  /** @param {string} path @param {Record<string, string | undefined>} [query] */
-  get(path, query = {}) {
-    const search = new URLSearchParams(/** @type {string[][]} */ (Object.entries(query).filter(([, value]) => value)));
-    return this.call("GET", search.size ? `${path}?${search}` : path);
-  }
-
-  /** @returns {Promise<Sale[]>} */
   async sales() {
+    /** @type {Sale[]} */
     const sales = [];
+    /** @type {string | undefined} */
     let after;
     do {
-      const page = await this.get("/sales", { limit: "1000", after });
+      const page = await this.call("GET /sales", { limit: 1000, after });
       sales.push(...page.sales);
       after = page.next;
     } while (after && sales.length < MAX_SALES);
     return sales;
   }
 
-  /** A link cannot carry the token, so the file is fetched first. @param {string} path @param {string} name */
-  async download(path, name) {
-    const href = URL.createObjectURL(await (await this.#fetch("GET", path, undefined, EXPORT_TIMEOUT_MS)).blob());
+  /**
+   * A link cannot carry the token, so the file is fetched first.
+   * @template {keyof Routes} Route
+   * @param {Route} route
+   * @param {Routes[Route]["params"]} params
+   * @param {string} name
+   */
+  async download(route, params, name) {
+    const href = URL.createObjectURL(await this.#send(route, params, undefined, (response) => response.blob()));
     Object.assign(document.createElement("a"), { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
-  /** @param {string} method @param {string} path @param {unknown} body @param {number} timeoutMs */
-  async #fetch(method, path, body, timeoutMs) {
+  /**
+   * @template Answer
+   * @param {string} route
+   * @param {object} params
+   * @param {unknown} body
+   * @param {(response: Response) => Promise<Answer>} read
+   */
+  async #send(route, params, body, read) {
     const { token } = this;
-    const response = await fetch(`/v1/admin${path}`, {
-      method,
-      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-      body: body === undefined ? undefined : JSON.stringify(body),
-      signal: AbortSignal.timeout(timeoutMs),
-    }).catch((cause) => {
-      throw new Error("The server did not answer.", { cause });
-    });
-    if (response.ok) return response;
-    if (response.status === 401 && token === this.token) this.#onRefused();
-    throw fromWire(await response.json().catch(() => ({ code: "internal", message: `HTTP ${response.status}` })));
+    const [method, path] = route.split(" ");
+    const timeoutMs = LONG_ROUTES.test(path) ? LONG_TIMEOUT_MS : method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS;
+    let refusal;
+    try {
+      const response = await fetch(BASE + address(path, params), {
+        method,
+        headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+        body: body === undefined ? undefined : JSON.stringify(body),
+        signal: AbortSignal.timeout(timeoutMs),
+        // Otherwise the browser holds a request back while an equal one hangs.
+        cache: "no-store",
+      });
+      this.#setClock(response);
+      if (response.ok) return await read(response);
+      if (response.status === 401 && token === this.token) this.#onRefused();
+      refusal = await response.json().catch(() => undefined);
+      if (!refusal?.code) refusal = { code: "unavailable", message: `a proxy answered HTTP ${response.status}` };
+    } catch {
+      refusal = { code: "unavailable", message: "the server did not answer" };
+    }
+    throw method !== "GET" && refusal.code === "unavailable" ? new InDoubt(refusal.message) : fromWire(refusal);
   }
+
+  /** The header has whole seconds, so a small difference means nothing. @param {Response} response */
+  #setClock(response) {
+    const aheadMs = Date.parse(response.headers.get("Date") ?? "") - Date.now();
+    this.#clockAheadMs = Math.abs(aheadMs) > 10_000 ? aheadMs : 0;
+  }
+}
+
+/** A change that was sent, and of which it is not known whether it was made. */
+class InDoubt extends FlashgateError {
+  /** @param {string} message */
+  constructor(message) {
+    super("unavailable", message);
+  }
+}
+
+/** What an operator is told of a failure. @param {unknown} error */
+export function explain(error) {
+  const cause = (error instanceof Error ? error.message : String(error)).replace(/; repeat the \w+$|\.$/, "");
+  const doubt = error instanceof InDoubt ? " The change may or may not have been made. It is safe to try again." : "";
+  return `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.${doubt}`;
+}
+
+/** @param {string} path @param {object} params */
+function address(path, params) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value));
+  const filled = path.replace(/{(\w+)}/g, (_, name) => {
+    query.delete(name);
+    return encodeURIComponent(Reflect.get(params, name));
+  });
+  return query.size ? `${filled}?${query}` : filled;
 }
 
 /**

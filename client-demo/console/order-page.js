@@ -1,150 +1,91 @@
-/** @import { Order } from "../sdk/types.js" */
-/** @import { Sale } from "./api.js" */
+/** @import { Schemas } from "../admin-api.js" */
+/** @import { Order, Sale } from "./api.js" */
 /** @import { Page } from "./main.js" */
-import { pendingPayment } from "../sdk/payment.js";
 import { h } from "../shop/shared/dom.js";
-import { ask, field } from "../shop/shared/widgets.js";
+import { orderActions } from "./order-actions.js";
 import { badge, buyerLink, count, details, money, pageHead, panel, saleLink, table, when, words } from "./parts.js";
-import { markRefunded } from "./queue-pages.js";
+import { sentBackButton } from "./refunds-page.js";
 
-/** @typedef {{id: string, type: string, timestamp: string, data: {order: Order, variant_title?: string}}} OrderEvent */
+/** @typedef {Schemas["Event"]} OrderEvent */
 
-const MAX_EXTENSION_MINUTES = 7 * 24 * 60;
+/** @type {Record<string, string>} */
+const REASONS = {
+  by_shop: "Cancelled by the shop",
+  by_buyer: "Cancelled by the buyer",
+  withdrawn: "Its variant was withdrawn",
+};
 
 /** @type {Page} */
-export const orderPage = ({ api, work }, id) => {
-  const path = `/orders/${id}`;
-  /** @type {Order | undefined} */
-  let order;
-  /** @type {OrderEvent[]} */
-  let events = [];
-  /** @type {Sale | undefined} */
-  let sale;
+export const orderPage = (desk, typedId) => {
+  const { api, work } = desk;
+  const ids = { order_id: typedId.toUpperCase() };
+  const order = work.poll(2000, () => api.call("GET /orders/{order_id}", ids));
+  const history = work.poll(2000, () => api.call("GET /orders/{order_id}/events", ids));
+  const sale = work.poll(5000, async () => {
+    const { sale_id } = order.value ?? (await order.read());
+    return api.call("GET /sales/{sale_id}", { sale_id });
+  });
+  work.subject = () => order.value?.version;
 
-  async function refresh() {
-    const [latest, history] = await Promise.all([api.get(path), api.get(`${path}/events`, { limit: "1000" })]);
-    // The order is shown even when its sale cannot be read.
-    sale = await api.get(`/sales/${latest.sale_id}`).catch(() => sale);
-    if (order && latest.version < order.version) return;
-    order = latest;
-    events = history.events;
+  /** @param {Order} answer */
+  function take(answer) {
+    void history.refresh();
+    return order.set(answer);
   }
-  void work.poll(2000, refresh);
+  const actions = orderActions(desk, order, sale, take);
 
-  /** @param {string} verb @param {object | undefined} body @param {string} done */
-  async function command(verb, body, done) {
-    await api.call("POST", `${path}/${verb}`, body);
-    await refresh();
-    return done;
-  }
-
-  /** @param {Order} order */
-  async function refund(order) {
-    const answer = await ask({
-      title: `Refund ${money(order)}?`,
-      text: "The order is taken back, and its payment is owed to the buyer until it has been sent.",
-      fields: h("label.check", null, h("input", { type: "checkbox", name: "restock" }), "Put the units back on sale"),
-      yes: "Refund the order",
-      no: "Keep the order",
-    });
-    if (answer) return command("refund", { restock: "restock" in answer }, "The order is refunded.");
-  }
-
-  async function cancel() {
-    const text = "Its units, or its place in line, go to other buyers.";
-    if (await ask({ title: "Cancel this order?", text, yes: "Cancel the order", no: "Keep the order" })) {
-      return command("cancel", undefined, "The order is cancelled.");
-    }
-  }
-
-  /** @param {Order} order */
-  async function markPaid(order) {
-    const answer = await ask({
-      title: `Record ${money(order)} as received?`,
-      text: `For money that the shop has taken itself.${order.status === "expired" ? ` ${lateMoneyText(sale)}` : ""}`,
-      fields: field("Payment reference", { name: "reference", required: true }),
-      yes: "Record the payment",
-      no: "Cancel",
-    });
-    if (!answer) return;
-    /** @type {Order} */
-    const { payments = [] } = await api.call("POST", `${path}/paid`, answer);
-    await refresh();
-    const owed = payments.some(({ reference, status }) => reference === answer.reference && status === "refund_due");
-    return owed ? "The payment is recorded, and is owed back to the buyer." : "The payment is recorded.";
-  }
-
-  async function extend() {
-    const minutes = { name: "minutes", type: "number", min: 1, max: MAX_EXTENSION_MINUTES, value: 10, required: true };
-    const answer = await ask({
-      title: "Give this buyer more time to pay?",
-      text: "The units stay held for that much longer. The time cannot be taken back.",
-      fields: field("Minutes to add", minutes),
-      yes: "Extend the time",
-      no: "Cancel",
-    });
-    // Read after the dialog, because the deadline may have moved while it was open.
-    if (!answer || !order?.pay_by) return;
-    const payBy = new Date(Date.parse(order.pay_by) + Number(answer.minutes) * 60_000);
-    return command("extend", { pay_by: payBy.toISOString() }, "The time to pay is extended.");
-  }
-
-  /** @param {Order} order */
-  const actions = (order) => [
-    order.status === "confirmed" && order.pay_by && work.button("Mark as paid", () => markPaid(order)),
-    order.status === "confirmed" && order.pay_by && work.button("Extend", extend),
-    order.status === "expired" && work.button("Record late payment", () => markPaid(order)),
-    ["confirmed", "waiting"].includes(order.status) && work.button("Cancel order", cancel, "danger"),
-    order.status === "paid" && work.button("Refund", () => refund(order), "danger"),
-  ];
-
-  /** @param {Order} order */
-  const payments = ({ payments = [], currency }) =>
+  /** @param {Order} shown */
+  const payments = ({ id, payments = [], currency }) =>
     table(payments, "No payment has been opened.", (payment) => payment.id, {
       Payment: (payment) => h("code", null, payment.id),
       Provider: (payment) => [payment.provider, payment.method && ", mobile web", h("p.hint", null, payment.reference)],
       Amount: (payment) => money({ currency, ...payment }),
-      Status: (payment) => {
-        const sent = () => markRefunded(api, payment.id, money({ currency, ...payment }), refresh);
-        return h(
+      Status: (payment) =>
+        h(
           "div.row",
           null,
           badge(payment.status),
-          payment.status === "refund_due" && work.button("Mark as sent back", sent),
-        );
-      },
+          payment.status === "refund_due" &&
+            sentBackButton(desk, { currency, ...payment, payment_id: payment.id, order_id: id }, take),
+        ),
     });
 
   return () => {
-    if (!order) return work.placeholder();
+    const shown = order.value;
+    if (!shown) return [pageHead("Order", { above: ["#/orders", "Orders"] }), order.note()];
+    const variantTitle = history.value?.events[0]?.data.variant_title;
     return [
       pageHead("Order", {
-        above: [`#/sales/${order.sale_id}`, order.sale_id],
-        below: [badge(order.status), h("code", null, id)],
-        actions: actions(order),
+        above: [`#/sales/${shown.sale_id}`, sale.value?.title ?? shown.sale_id],
+        below: [badge(shown.status), h("code", null, shown.id)],
+        actions: actions(shown),
       }),
-      work.messages(),
       h(
         "div.columns",
         null,
-        panel("Details", false, facts(order, sale, events[0]?.data.variant_title)),
-        panel("History", false, h("ol.history", null, events.map(entry))),
+        panel(
+          "Details",
+          false,
+          order.show(() => facts(shown, sale.value, variantTitle)),
+        ),
+        panel(
+          "History",
+          false,
+          history.show(({ events }) => h("ol.history", null, events.map(entry))),
+        ),
       ),
-      panel("Payments", false, payments(order)),
+      panel("Payments", false, payments(shown)),
     ];
   };
 };
 
-/** @param {Sale} [sale] */
-function lateMoneyText(sale) {
-  if (sale && !sale.accept_late_payment)
-    return "This sale accepts no late payment, so it will be owed back to the buyer.";
-  return "The order becomes paid if the sale can still give it its units. Otherwise the money is owed back to the buyer.";
-}
+/** @param {Order} order */
+const awaitsPage = ({ payments = [] }) =>
+  payments.some(({ status, url, provider }) => status === "open" && !url && provider !== "shop");
 
 /** Why an unpaid order does not expire at its deadline. @param {Order} order @param {Sale} [sale] */
 function reprieve(order, sale) {
-  if (pendingPayment(order)) return "The buyer is waiting for a payment page, and gets the time back.";
+  if (awaitsPage(order)) return "The buyer is waiting for a payment page, and gets the time back.";
   return order.status === "confirmed" && sale?.frozen_at && "The sale is frozen. This moves on when it is resumed.";
 }
 
@@ -155,12 +96,16 @@ function facts(order, sale, variantTitle) {
     ["Buyer", buyerLink(order.user_id)],
     ["Sale", saleLink(order.sale_id)],
     ["Variant", variantTitle ? `${variantTitle} (${order.variant_id})` : order.variant_id],
-    ["Units", count(order.quantity) + (order.restocked ? ", back on sale" : "")],
+    [
+      "Units",
+      count(order.quantity) +
+        (order.status === "refunded" ? (order.restocked ? ", back on sale" : ", kept off sale") : ""),
+    ],
     ["Amount", money(order)],
     ["Made", when(order.created_at)],
     ["Pay by", order.pay_by && [when(order.pay_by), h("p.hint", null, reprieve(order, sale))]],
     ["Paid", order.paid_at && when(order.paid_at)],
-    ["Reason", order.reason && words(order.reason)],
+    ["Reason", order.reason && (REASONS[order.reason] ?? words(order.reason))],
     ["Ships to", shipping && h("span.lines", null, `${shipping.name}\n${shipping.phone}\n${shipping.address}`)],
   ]);
 }
@@ -176,7 +121,7 @@ function entry({ id, type, timestamp, data: { order } }, index, events) {
 function whatChanged(before, after) {
   if (JSON.stringify(before?.shipping) !== JSON.stringify(after.shipping)) return "Shipping details saved";
   const moved = after.payments?.find(({ status }, index) => status !== before?.payments?.[index]?.status);
-  if (moved) return `Payment ${moved.status === "open" ? "opened" : moved.status}`;
-  if (before && pendingPayment(before) && !pendingPayment(after)) return "Payment page ready";
+  if (moved) return `Payment ${moved.status === "open" ? "opened" : moved.status.replace("_", " ")}`;
+  if (before && awaitsPage(before) && !awaitsPage(after)) return "Payment page ready";
   return before?.pay_by !== after.pay_by && "Time to pay extended";
 }

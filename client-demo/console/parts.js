@@ -1,6 +1,5 @@
-/** @import { Order } from "../sdk/types.js" */
 /** @import { Content } from "../shop/shared/dom.js" */
-/** @import { Stats } from "./api.js" */
+/** @import { Order, Sale, Stats } from "./api.js" */
 import { formatMoney } from "../sdk/money.js";
 import { h } from "../shop/shared/dom.js";
 import { icon } from "../shop/shared/widgets.js";
@@ -9,6 +8,8 @@ import { icon } from "../shop/shared/widgets.js";
 const TONES = {
   open: "good",
   entry: "good",
+  early_access: "good",
+  withdrawn: "warn",
   paid: "good",
   upcoming: "info",
   waiting: "info",
@@ -30,6 +31,41 @@ export const badge = (name) => h("span.badge", { class: TONES[name] }, words(nam
 
 /** @param {number} value */
 export const count = (value) => value.toLocaleString();
+
+/** @param {number} value @param {string} thing */
+export const counted = (value, thing) => `${count(value)} ${thing}${value === 1 ? "" : "s"}`;
+
+/** A length of time, in its two largest units. @param {number} ms */
+export function duration(ms) {
+  const seconds = Math.max(0, ms / 1000);
+  if (seconds < 60) return `${count(seconds)} s`;
+  const amounts = { d: seconds / 86400, h: (seconds / 3600) % 24, min: (seconds / 60) % 60, s: seconds % 60 };
+  const parts = Object.entries(amounts).map(([unit, amount]) => (amount >= 1 ? `${Math.floor(amount)} ${unit}` : ""));
+  return parts.slice(parts.findIndex(Boolean)).slice(0, 2).join(" ").trim();
+}
+
+/** @param {Partial<Sale>} sale */
+export const nameOf = (sale) => `“${sale.title}” (${sale.id})`;
+
+/** @param {Sale} sale @param {number} now */
+export const hasEnded = (sale, now) => sale.ended_at !== undefined || Date.parse(sale.ends_at) <= now;
+
+/**
+ * The sale itself says whether it is paused or over. Only live figures can say that it is open.
+ * @param {Sale} sale @param {Stats | undefined} live @param {number} now
+ */
+export function phaseBadges(sale, live, now) {
+  const current = live && live.state.sale_version >= sale.version ? live.state.phase : undefined;
+  const phase = current ?? (hasEnded(sale, now) ? "ended" : sale.paused ? "paused" : undefined);
+  const early = phase === "upcoming" && Date.parse(sale.early_access?.starts_at ?? "") <= now;
+  return [
+    phase !== undefined && badge(early ? "early_access" : phase),
+    sale.frozen_at !== undefined && badge("frozen"),
+  ];
+}
+
+/** A refunded order may keep its units, which are then neither paid nor on sale. @param {Stats} stats */
+export const paidUnits = ({ sold, refunded = 0 }) => sold - refunded;
 
 /** @param {{amount: number, currency: string}} sum */
 export const money = ({ amount, currency }) => formatMoney(amount, currency);
@@ -92,15 +128,16 @@ export function details(entries) {
 /**
  * On a phone each row becomes a card, whose cells name their column.
  * @template Row
- * @param {Row[] | undefined} rows
+ * @param {Row[]} rows
  * @param {string} ifEmpty
  * @param {(row: Row) => string} keyOf
- * @param {Record<string, (row: Row) => Content>} columns
+ * @param {Record<string, ((row: Row) => Content) | false>} columns those that are false are left out
  */
 export function table(rows, ifEmpty, keyOf, columns) {
-  if (!rows?.length) return h("p.nothing.muted", null, rows ? ifEmpty : "Loading…");
+  if (rows.length === 0) return h("p.nothing.muted", null, ifEmpty);
+  const shown = Object.entries(columns).flatMap(([name, cell]) => (cell ? [{ name, cell }] : []));
   const cells = (/** @type {Row} */ row) =>
-    Object.entries(columns).map(([name, cell]) => h("td", { "data-column": name }, h("div", null, cell(row))));
+    shown.map(({ name, cell }) => h("td", { "data-column": name }, h("div", null, cell(row))));
   return h(
     "table",
     null,
@@ -110,7 +147,7 @@ export function table(rows, ifEmpty, keyOf, columns) {
       h(
         "tr",
         null,
-        Object.keys(columns).map((name) => h("th", { scope: "col" }, name)),
+        shown.map(({ name }) => h("th", { scope: "col" }, name)),
       ),
     ),
     h(
@@ -130,7 +167,7 @@ export const saleLink = (id) => h("a", { href: `#/sales/${id}` }, id);
 /** @param {string} id */
 export const buyerLink = (id) => h("a", { href: `#/orders?${new URLSearchParams({ q: id })}` }, id);
 
-/** @param {Order[] | undefined} orders @param {string} ifEmpty @param {"Sale" | "Buyer"} by */
+/** @param {Order[]} orders @param {string} ifEmpty @param {"Sale" | "Buyer"} by */
 export function orderTable(orders, ifEmpty, by) {
   return table(orders, ifEmpty, (order) => order.id, {
     Order: (order) => orderLink(order.id),
@@ -143,13 +180,20 @@ export function orderTable(orders, ifEmpty, by) {
 }
 
 /** @param {Stats} stats */
-export function progress({ state, stock, sold }) {
+export function progress(stats) {
+  const { state, stock, refunded } = stats;
+  const paid = paidUnits(stats);
   /** @param {number} units */
   const share = (units) => ({ width: `${stock ? (100 * units) / stock : 0}%` });
   return h(
     "div.stack.tight.progress",
     null,
-    h("div.meter", null, h("span.paid", { style: share(sold) }), h("span.unpaid", { style: share(state.unpaid) })),
-    h("span.hint", null, `${count(sold)} paid · ${count(state.unpaid)} unpaid · ${count(state.remaining)} left`),
+    h("div.meter", null, h("span.paid", { style: share(paid) }), h("span.unpaid", { style: share(state.unpaid) })),
+    h(
+      "span.hint",
+      null,
+      `${count(paid)} paid · ${count(state.unpaid)} unpaid · ${count(state.remaining)} left`,
+      refunded ? ` · ${count(refunded)} refunded` : "",
+    ),
   );
 }

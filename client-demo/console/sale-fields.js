@@ -1,9 +1,58 @@
-// Turns a sale into the texts of its form, and back.
+// Turns a sale into the texts of its form and back, and the server's refusals into the form's words.
+/** @import { Schemas } from "../admin-api.js" */
 /** @import { Sale } from "./api.js" */
+import { hasCode } from "../sdk/errors.js";
 import { majorUnits, minorUnits } from "../sdk/money.js";
 import { parseExactly } from "./api.js";
+import { instantsOf, isSecondPass, localText } from "./local-time.js";
 
-/** @typedef {Record<string, string>} Texts by the name of the input; a variant's are `variants[ROW].FIELD` */
+/**
+ * By the name of the input. A variant's are `variants[ROW].FIELD`, where ROW is the id that it was stored under.
+ * @typedef {Record<string, string>} Texts
+ */
+
+/** @type {Record<string, string>} */
+const LABELS = {
+  id: "Id",
+  title: "Title",
+  description: "Description",
+  image_url: "Picture address",
+  currency: "Currency",
+  price: "Price",
+  list_price: "Usual price",
+  stock: "Stock",
+  starts_at: "Starts",
+  ends_at: "Ends",
+  draw_at: "Draw",
+  early_access: "Early access",
+  "early_access.claim": "Claim for early access",
+  "early_access.starts_at": "Early access starts",
+  tags: "Tags",
+  unlisted: "Keep it off the public list. Whoever has its address can still buy",
+  per_user_limit: "Units per buyer",
+  max_orders_per_user: "Orders per buyer",
+  requires_claim: "Required claim",
+  waitlist: "Keep a waitlist for units that come back",
+  payment_provider: "Provider",
+  pay_within_ms: "Seconds to pay",
+  pay_url: "Checkout address",
+  accept_late_payment: "Accept late payment for an expired order, if its units are still free",
+  metadata: "Metadata",
+  "variants.id": "Variant id",
+  "variants.title": "Name",
+  "variants.stock": "Units",
+  "variants.price": "Own price",
+  "variants.requires_claim": "Held back for claim",
+  "variants.withdrawn": "Withdrawn: it sells no more",
+  "variants.metadata": "Own metadata",
+};
+const MAX_SECONDS_TO_PAY = 30 * 24 * 3600;
+
+/** @param {string} name */
+export const labelOf = (name) => LABELS[name.replace(/\[.*\]/, "")];
+
+/** The checkbox that picks between two times that read the same. @param {string} name */
+export const secondPassOf = (name) => `${name}.second`;
 
 export class FieldError extends Error {
   /** @param {string} field @param {string} message */
@@ -13,54 +62,63 @@ export class FieldError extends Error {
   }
 }
 
-/** The value of a datetime-local input. @param {string | number} time */
-export function localText(time) {
-  const date = new Date(time);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-}
-
-/** The zone with its offset on that day, which summer time changes. @param {string} text */
-export function zoneAt(text) {
-  const format = new Intl.DateTimeFormat("en", { timeZoneName: "longOffset" });
-  const offset = format.formatToParts(Date.parse(text) || Date.now()).find(({ type }) => type === "timeZoneName");
-  const { timeZone } = format.resolvedOptions();
-  return timeZone === "UTC" ? timeZone : `${timeZone}, ${offset?.value.replace("GMT", "UTC")}`;
-}
-
-/** @param {Sale} sale @returns {Texts} */
+/** @param {Partial<Sale>} sale @returns {Texts} */
 export function textsOf(sale) {
   /** @param {number} [amount] */
-  const major = (amount) => (amount === undefined ? "" : majorUnits(amount, sale.currency));
-  const variants = (sale.variants ?? []).flatMap(({ id, title = "", stock, price }, row) =>
-    Object.entries({ id, title, stock, price: major(price) }).map(([name, value]) => [
-      `variants[${row}].${name}`,
-      value,
-    ]),
+  const major = (amount) => (amount === undefined ? "" : majorUnits(amount, sale.currency ?? ""));
+  /** @param {string} name @param {string} [time] */
+  const time = (name, time) => ({ [name]: time && localText(time), [secondPassOf(name)]: time && isSecondPass(time) });
+  const variants = (sale.variants ?? []).flatMap(({ id, title, stock, price, requires_claim, withdrawn, metadata }) =>
+    Object.entries({
+      id,
+      title,
+      stock,
+      price: major(price),
+      requires_claim,
+      withdrawn,
+      metadata: JSON.stringify(metadata),
+    }).map(([name, value]) => [`variants[${id}].${name}`, value]),
   );
   const values = {
-    ...sale,
-    ...Object.fromEntries(variants),
+    id: sale.id,
+    title: sale.title,
+    description: sale.description,
+    image_url: sale.image_url,
+    currency: sale.currency,
     price: major(sale.price),
     list_price: major(sale.list_price),
-    starts_at: localText(sale.starts_at),
-    ends_at: localText(sale.ends_at),
-    draw_at: sale.draw_at && localText(sale.draw_at),
-    pay_within_ms: sale.pay_within_ms / 1000,
-    waitlist: sale.waitlist ? "on" : "",
-    accept_late_payment: sale.accept_late_payment ? "on" : "",
-    metadata: sale.metadata && JSON.stringify(sale.metadata, null, 2),
+    stock: sale.stock,
+    ...Object.fromEntries(variants),
+    ...time("starts_at", sale.starts_at),
+    ...time("ends_at", sale.ends_at),
+    ...time("draw_at", sale.draw_at),
+    "early_access.claim": sale.early_access?.claim,
+    ...time("early_access.starts_at", sale.early_access?.starts_at),
+    tags: sale.tags?.join(", "),
+    unlisted: sale.unlisted,
+    per_user_limit: sale.per_user_limit,
+    max_orders_per_user: sale.max_orders_per_user,
+    requires_claim: sale.requires_claim,
+    waitlist: sale.waitlist,
+    payment_provider: sale.payment_provider,
+    pay_within_ms: (sale.pay_within_ms ?? 0) / 1000,
+    pay_url: sale.pay_url,
+    accept_late_payment: sale.accept_late_payment,
+    metadata: JSON.stringify(sale.metadata, null, 2),
   };
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value ?? "")]));
+  /** @param {unknown} value */
+  const text = (value) => (value === true ? "on" : value === false ? "" : String(value ?? ""));
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, text(value)]));
 }
 
 /**
- * What the form does not show, such as a variant's metadata and the version, comes from the original.
+ * What the form does not show, such as the version, comes from the stored sale.
  * @param {Texts} texts
- * @param {number[]} rows the variants' rows; those of the original come first, numbered from 0
- * @param {Sale} [original]
+ * @param {string[]} rows
+ * @param {Sale} [stored]
+ * @returns {Partial<Sale>}
  */
-export function saleOf(texts, rows, original) {
-  const currency = texts.currency.trim().toUpperCase();
+export function saleOf(texts, rows, stored) {
   /**
    * @template T
    * @param {string} name
@@ -70,49 +128,135 @@ export function saleOf(texts, rows, original) {
     try {
       return texts[name]?.trim() ? parse(texts[name].trim()) : undefined;
     } catch (error) {
-      throw new FieldError(name, /** @type {Error} */ (error).message);
+      const { message } = /** @type {Error} */ (error);
+      throw new FieldError(name, /^[a-z]/.test(message) ? `This ${message}.` : message);
     }
   };
+  /**
+   * @template T
+   * @param {string} name
+   * @param {(text: string) => T} parse
+   */
+  const need = (name, parse) => {
+    const value = read(name, parse);
+    if (value === undefined) throw new FieldError(name, "Fill this in.");
+    return value;
+  };
+  const currency = need("currency", String).toUpperCase();
   /** @param {string} text */
   const minor = (text) => minorUnits(text, currency);
-  /** @param {"starts_at" | "ends_at" | "draw_at"} name */
-  const time = (name) => read(name, (text) => instant(text, original?.[name]));
-  const variants = rows.map((row) => ({
-    ...original?.variants?.[row],
-    id: read(`variants[${row}].id`, String),
+  /** @param {string} name @param {string} [before] */
+  const time = (name, before) => (/** @type {string} */ text) =>
+    instant(text, Boolean(texts[secondPassOf(name)]), before);
+  /** @param {string} row @returns {Schemas["Variant"]} */
+  const variant = (row) => ({
+    ...stored?.variants?.find(({ id }) => id === row),
+    id: need(`variants[${row}].id`, identifier),
     title: read(`variants[${row}].title`, String),
-    stock: read(`variants[${row}].stock`, Number),
+    stock: need(`variants[${row}].stock`, Number),
     price: read(`variants[${row}].price`, minor),
-  }));
-  const plain = ["id", "title", "description", "image_url", "requires_claim", "payment_provider", "pay_url"];
+    requires_claim: read(`variants[${row}].requires_claim`, String),
+    withdrawn: Boolean(texts[`variants[${row}].withdrawn`]),
+    metadata: read(`variants[${row}].metadata`, jsonObject),
+  });
+  const earlyAccess = () => ({
+    claim: need("early_access.claim", String),
+    starts_at: need("early_access.starts_at", time("early_access.starts_at", stored?.early_access?.starts_at)),
+  });
   return {
-    ...original,
-    ...Object.fromEntries(plain.map((name) => [name, read(name, String)])),
+    ...stored,
+    title: need("title", String),
+    id: need("id", identifier),
+    description: read("description", String),
+    image_url: read("image_url", String),
     currency,
-    price: read("price", minor),
+    price: need("price", minor),
     list_price: read("list_price", minor),
-    stock: rows.length ? undefined : read("stock", Number),
-    variants: rows.length ? variants : undefined,
+    stock: rows.length ? undefined : need("stock", Number),
+    variants: rows.length ? rows.map(variant) : undefined,
+    starts_at: need("starts_at", time("starts_at", stored?.starts_at)),
+    ends_at: need("ends_at", time("ends_at", stored?.ends_at)),
+    draw_at: read("draw_at", time("draw_at", stored?.draw_at)),
+    early_access: texts["early_access.claim"]?.trim() || texts["early_access.starts_at"] ? earlyAccess() : undefined,
+    tags: read("tags", (text) => [
+      ...new Set(
+        text
+          .split(/[\s,，]+/)
+          .filter(Boolean)
+          .map(identifier),
+      ),
+    ]),
+    unlisted: Boolean(texts.unlisted),
     per_user_limit: read("per_user_limit", Number),
     max_orders_per_user: read("max_orders_per_user", Number),
-    starts_at: time("starts_at"),
-    ends_at: time("ends_at"),
-    draw_at: time("draw_at"),
+    requires_claim: read("requires_claim", String),
     waitlist: Boolean(texts.waitlist),
-    pay_within_ms: read("pay_within_ms", (text) => Math.round(Number(text) * 1000)),
-    accept_late_payment: texts.accept_late_payment ? true : undefined,
-    frozen_at: undefined,
-    metadata: read("metadata", parseExactly),
+    payment_provider: read("payment_provider", String),
+    pay_within_ms: need("pay_within_ms", timeToPay),
+    pay_url: read("pay_url", String),
+    accept_late_payment: Boolean(texts.accept_late_payment),
+    metadata: read("metadata", jsonObject),
   };
+}
+
+/** @param {string} text */
+function identifier(text) {
+  const isValid = (/** @type {string} */ id) => /^[a-z0-9][a-z0-9_-]{0,63}$/.test(id);
+  if (isValid(text)) return text;
+  const mended = text.toLowerCase().replace(/[\s.,/]+/g, "-");
+  const advice = isValid(mended) ? ` Try “${mended}”.` : " Start with a letter or a digit.";
+  throw new RangeError(`Use up to 64 small letters, digits, - and _.${advice}`);
+}
+
+/** @param {string} text seconds */
+function timeToPay(text) {
+  const seconds = Number(text);
+  if (seconds === 0 || (seconds >= 1 && seconds <= MAX_SECONDS_TO_PAY)) return Math.round(seconds * 1000);
+  throw new RangeError(`Give 1 to ${MAX_SECONDS_TO_PAY.toLocaleString()} seconds (30 days), or 0 for no payment step.`);
+}
+
+/** @param {string} text @returns {Schemas["Metadata"]} */
+function jsonObject(text) {
+  const advice = 'Give a JSON object, such as {"sku": "A-1"}.';
+  if (!text.startsWith("{")) throw new SyntaxError(advice);
+  try {
+    return parseExactly(text);
+  } catch (cause) {
+    throw new SyntaxError(`${advice} ${/** @type {Error} */ (cause).message}.`, { cause });
+  }
 }
 
 /**
  * @param {string} text local time
- * @param {string} [before] kept if it is what the form showed, which has no milliseconds and may name an hour twice
+ * @param {boolean} secondPass
+ * @param {string} [before] kept if it is what the form showed, which has no milliseconds
  */
-function instant(text, before) {
-  const whole = text.length === 16 ? `${text}:00` : text;
-  if (before && localText(before) === whole) return before;
-  if (localText(whole) !== whole) throw new RangeError("does not exist here, because the clocks go forward then");
-  return new Date(whole).toISOString();
+function instant(text, secondPass, before) {
+  const time = instantsOf(text).at(secondPass ? -1 : 0);
+  if (time === undefined) throw new RangeError("This time does not exist here, because the clocks go forward then.");
+  return before && Math.floor(Date.parse(before) / 1000) === time / 1000 ? before : new Date(time).toISOString();
 }
+
+/**
+ * The server names fields as the API does, and counts money in minor units.
+ * @param {unknown} error of a PUT
+ * @param {string[]} [rows] the rows of the variants that were sent
+ */
+export function inOperatorsWords(error, rows = []) {
+  if (hasCode(error, "stale_version")) return new Error("Someone else changed the sale at that moment. Save again.");
+  if (!hasCode(error, "bad_request", "stock_below_held", "ended")) return error;
+  const kept = /^variants must keep "(.+?)"/.exec(error.message)?.[1];
+  if (kept)
+    return new FieldError(`variants[${kept}].id`, "This variant has had orders, so it stays. Withdraw it instead.");
+  const message = error.message
+    .replace(/^early_access /, "early_access.claim ")
+    .replace(/^(\S*price) must be from .*/, "$1 is too large")
+    .replace(/^stock of variant (\S+)/, (whole, id) => (rows.includes(id) ? `variants[${id}].stock` : whole));
+  const [first] = message.split(" ");
+  const name = error.code === "bad_request" ? first.replace(/\[(\d+)\]/, (_, index) => `[${rows[index]}]`) : first;
+  const rest = message.slice(first.length).replace(/\b[a-z]+_[a-z_.]*[a-z]/g, (word) => quoted(word) ?? word);
+  return labelOf(name) ? new FieldError(name, `${quoted(name)}${rest}.`) : new Error(first + rest);
+}
+
+/** @param {string} name */
+const quoted = (name) => labelOf(name) && `“${labelOf(name)}”`;

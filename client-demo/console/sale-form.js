@@ -1,228 +1,199 @@
-/** @import { Content } from "../shop/shared/dom.js" */
 /** @import { Sale } from "./api.js" */
 /** @import { Page } from "./main.js" */
-/** @import { Texts } from "./sale-fields.js" */
+/** @import { Outcome } from "./outcomes.js" */
+/** @import { Form } from "./sale-inputs.js" */
 import { hasCode } from "../sdk/errors.js";
-import { focusSoon, h, submitted } from "../shop/shared/dom.js";
-import { field, icon } from "../shop/shared/widgets.js";
-import { pageHead, panel } from "./parts.js";
-import { FieldError, localText, saleOf, textsOf, zoneAt } from "./sale-fields.js";
+import { focusSoon, h } from "../shop/shared/dom.js";
+import { hasEnded, nameOf, pageHead } from "./parts.js";
+import { Draft, looksSame } from "./sale-draft.js";
+import { FieldError, inOperatorsWords } from "./sale-fields.js";
+import { saleInputs } from "./sale-inputs.js";
 
-const ID_PATTERN = "[a-z0-9][a-z0-9_\\-]{0,63}";
-const WHOLE = { type: "number", min: 0 };
-const AMOUNT = { inputmode: "decimal" };
+const SAVE = "Save";
+// A new sale ignores the version, and one that exists refuses this one. So a creation never replaces a sale.
+const NO_SUCH_VERSION = Number.MAX_SAFE_INTEGER;
 
 /** Makes a sale, or edits the one with that id. @type {Page} */
 export const saleFormPage = ({ api, work, status, redraw }, id) => {
-  /** @type {Sale | undefined} */
-  let original;
-  /** @type {Texts} */
-  let texts = blank(status().demo);
-  /** @type {number[]} */
-  let rows = [];
-  let nextRow = 0;
-  /** @type {FieldError | undefined} */
-  let fault;
+  const stored = id ? work.poll(5000, () => api.call("GET /sales/{sale_id}", { sale_id: id })) : undefined;
+  /** A new form has new inputs, which is how texts that were not typed get into them. @type {Form | undefined} */
+  let form;
+  let edits = 0;
+  work.subject = () => edits;
 
-  if (id) {
-    void work.act(async () => {
-      const sale = (original = /** @type {Sale} */ (await api.get(`/sales/${id}`)));
-      texts = textsOf(sale);
-      rows = (sale.variants ?? []).map(() => nextRow++);
-    });
+  /** @param {Draft} draft @param {Map<string, string>} notes */
+  const formOf = (draft, notes = new Map()) => ({ draft, notes, first: { ...draft.texts } });
+
+  function open() {
+    const sale = stored?.value;
+    if (stored && !sale) return undefined;
+    const draft = new Draft(id, sale ?? blank(api.now(), Boolean(status.value?.demo)), sale);
+    return formOf(draft, sale && draft.rebase(sale));
   }
 
-  /** @param {Texts} given */
-  async function save(given) {
-    fault = undefined;
-    const path = `/sales/${given.id}`;
+  function changed() {
+    if (!form) return;
+    edits++;
+    form.fault = undefined;
+    form.draft.keep();
+    redraw();
+  }
+
+  /** @param {Form} shown @returns {Promise<Outcome | void>} */
+  async function save(shown) {
+    const { draft } = shown;
     try {
-      const sale = saleOf(given, rows, original);
-      // A PUT would replace a sale that has this id.
-      const taken =
-        !original && (await api.get(path).catch((error) => !hasCode(error, "not_found") && Promise.reject(error)));
-      if (taken) throw new FieldError("id", "another sale has this id");
-      await api.call("PUT", path, sale);
-      location.hash = `#${path}`;
+      return await check(draft);
     } catch (error) {
-      if (hasCode(error, "stale_version")) {
-        throw new Error("The sale has changed since this form was opened. Reload the page and edit it again.", {
-          cause: error,
-        });
-      }
-      fault = error instanceof FieldError ? error : fieldNamedBy(error, rows);
-      if (!fault || !(fault.field in given)) throw error;
+      if (work.closed || !(error instanceof FieldError) || !(error.field in draft.texts)) throw error;
+      draft.restoreRowOf(error.field);
+      if (form) form.fault = error;
       focusSoon("[aria-invalid]");
     }
   }
 
-  /** @param {string} label @param {string} name @param {Record<string, any>} [props] @param {Content} [options] */
-  function input(label, name, props = {}, options) {
-    const wrong = fault?.field === name;
-    const hint = wrong ? h("span.fault", null, fault?.message) : props.hint;
-    const all = { ...props, name, hint, "aria-invalid": wrong };
-    if (props.tag) return field(label, all, options ?? texts[name]);
-    return field(label, { ...all, value: texts[name] });
-  }
-
-  /** @param {string} label @param {string} name @param {boolean} required */
-  const time = (label, name, required) =>
-    input(label, name, {
-      type: "datetime-local",
-      step: 1,
-      max: "9999-12-31T00:00",
-      required,
-      hint: zoneAt(texts[name]),
-    });
-
-  /** @param {string} label @param {string} name */
-  const checkbox = (label, name) =>
-    h("label.check", null, h("input", { type: "checkbox", name, checked: Boolean(texts[name]) }), label);
-
-  /** @param {number} row */
-  function variant(row) {
-    const remove = () => {
-      rows = rows.filter((other) => other !== row);
-      redraw();
-    };
-    return h(
-      "fieldset.variant",
-      { key: row, "aria-label": `Variant ${rows.indexOf(row) + 1}` },
-      input("Variant id", `variants[${row}].id`, { required: true, pattern: ID_PATTERN }),
-      input("Name", `variants[${row}].title`),
-      input("Units", `variants[${row}].stock`, { ...WHOLE, required: true }),
-      input("Own price", `variants[${row}].price`, AMOUNT),
-      h("button.button.quiet", { type: "button", "aria-label": "Remove this variant", onclick: remove }, icon("close")),
-    );
-  }
-
-  function addVariant() {
-    rows.push(nextRow++);
-    redraw();
-    focusSoon(".variant:last-of-type input");
-  }
-
-  const product = () =>
-    panel(
-      "Product",
-      false,
-      h(
-        "div.fields",
-        null,
-        input("Title", "title", { required: true, maxlength: 200 }),
-        input("Id", "id", { required: true, pattern: ID_PATTERN, readonly: Boolean(id), hint: "a-z, 0-9, - and _" }),
-      ),
-      input("Description", "description", { tag: "textarea", rows: 3 }),
-      input("Picture address", "image_url", { placeholder: "https://" }),
-    );
-
-  const stock = () =>
-    panel(
-      "Price and stock",
-      h("button.button", { type: "button", onclick: addVariant }, icon("plus"), "Add a variant"),
-      h(
-        "div.fields",
-        null,
-        input("Currency", "currency", { required: true, pattern: "[A-Za-z]{3}", hint: "USD, CNY, JPY…" }),
-        input("Price", "price", { ...AMOUNT, required: true, hint: "As buyers read it: 19.99" }),
-        input("Usual price", "list_price", { ...AMOUNT, hint: "Optional, shown struck out" }),
-        rows.length === 0 && input("Stock", "stock", { ...WHOLE, required: true, hint: "The total on sale" }),
-      ),
-      rows.length > 0 && h("div.stack", null, rows.map(variant)),
-    );
-
-  const rules = () =>
-    panel(
-      "Time and rules",
-      false,
-      h(
-        "div.fields.wide",
-        null,
-        time("Starts", "starts_at", true),
-        time("Ends", "ends_at", true),
-        time("Draw (optional)", "draw_at", false),
-      ),
-      h(
-        "div.fields",
-        null,
-        input("Units per buyer", "per_user_limit", { ...WHOLE, min: 1, required: true }),
-        input("Orders per buyer", "max_orders_per_user", { ...WHOLE, min: 1, hint: "Default: units per buyer plus 2" }),
-        input("Required claim", "requires_claim", { hint: "Optional, in the buyer’s token" }),
-      ),
-      checkbox("Keep a waitlist for units that come back", "waitlist"),
-    );
-
-  function payment() {
-    const providers = [...new Set([...status().providers, original?.payment_provider ?? "shop"])];
-    const options = providers.map((value) => h("option", { value, selected: value === texts.payment_provider }, value));
-    return panel(
-      "Payment",
-      false,
-      h(
-        "div.fields",
-        null,
-        input("Provider", "payment_provider", { tag: "select" }, options),
-        input("Seconds to pay", "pay_within_ms", { ...WHOLE, step: "any", required: true, hint: "0: no payment step" }),
-        input("Checkout address", "pay_url", { placeholder: "https://", hint: "For shop; may contain {order_id}" }),
-      ),
-      checkbox("Accept late payment for an expired order, if its units are still free", "accept_late_payment"),
-      input("Metadata", "metadata", {
-        tag: "textarea",
-        rows: 4,
-        hint: "A JSON object for your own systems. Buyers never see it.",
+  /** Holds the draft against what is stored now, and asks where saving would do more than was meant. @param {Draft} draft */
+  async function check(draft) {
+    const latest = await api
+      .call("GET /sales/{sale_id}", { sale_id: draft.sale().id ?? id })
+      .catch((error) => (hasCode(error, "not_found") && !draft.base ? undefined : Promise.reject(error)));
+    if (latest && draft.sent && looksSame(draft.sent, latest)) {
+      // The answer was lost, and the sale was saved all the same.
+      draft.base = latest;
+    } else if (latest && !draft.base) {
+      throw new FieldError("id", "Another sale has this id.");
+    } else if (latest) {
+      const notes = draft.rebase(latest);
+      if (notes.size > 0) return showChanges(draft, notes);
+    }
+    const sale = draft.sale();
+    const effects = [timeEffect(sale, latest, api.now()), withdrawal(sale, latest)].flatMap((effect) => effect ?? []);
+    if (effects.length === 0) return put(draft, sale);
+    return work.ask({
+      seen: effects,
+      question: ([{ verb }]) => ({
+        title: `${verb} ${nameOf(sale)} now?`,
+        text: effects.map(({ text }) => text).join(" "),
+        yes: "Save anyway",
+        no: "Go back",
       }),
-    );
+      run: () => put(draft, sale),
+    });
   }
 
-  /** @param {SubmitEvent} event */
-  function onsubmit(event) {
-    const given = submitted(event);
-    void work.act(() => save(given));
+  /** @param {Draft} draft @param {Map<string, string>} notes @returns {Outcome} */
+  function showChanges(draft, notes) {
+    form = formOf(draft, notes);
+    draft.keep();
+    focusSoon(":is(.field, div):has(> .hint > .theirs) :is(input, textarea, select)");
+    return {
+      tone: "warn",
+      text: "Not saved yet: someone else has edited this sale. Check the marked fields, and save again.",
+    };
+  }
+
+  /** @param {Draft} draft @param {Partial<Sale>} sale @returns {Promise<Outcome>} */
+  async function put(draft, sale) {
+    const ids = { sale_id: sale.id ?? id };
+    const saved = await api.call("PUT /sales/{sale_id}", ids, { version: NO_SUCH_VERSION, ...sale }).catch((error) => {
+      if (hasCode(error, "unavailable")) {
+        draft.sent = sale;
+        draft.keep();
+      }
+      throw inOperatorsWords(error, draft.rows);
+    });
+    draft.discard();
+    await work.go(`#/sales/${saved.id}`);
+    return { text: `${nameOf(saved)} is ${id ? "saved" : "created"}.` };
   }
 
   /** @param {{target: HTMLInputElement}} event */
   function oninput({ target }) {
-    // A half-typed time has no value, and writing that back would wipe the input.
-    if (target.type === "datetime-local" && !target.value) return;
-    texts[target.name] = target.type === "checkbox" && !target.checked ? "" : target.value;
+    if (form) form.draft.texts[target.name] = target.type === "checkbox" && !target.checked ? "" : target.value;
+    changed();
+  }
+
+  function startAfresh() {
+    form?.draft.discard();
+    form = undefined;
     redraw();
   }
 
   const back = id ? `#/sales/${id}` : "#/";
   return () => {
-    if (id && !original) return work.busy ? work.placeholder() : work.messages();
-    return h(
-      "form.stack.sale-form",
-      { onsubmit, oninput },
-      pageHead(id ? "Edit sale" : "New sale", { above: [back, original?.title ?? "Sales"] }),
-      [product(), stock(), rules(), payment()],
-      work.messages(),
+    const shown = (form ??= open());
+    const head = pageHead(id ? "Edit sale" : "New sale", { above: [back, stored?.value?.title ?? (id || "Sales")] });
+    if (!shown) return [head, stored?.note()];
+    const busy = work.isRunning(SAVE);
+    const onsubmit = (/** @type {SubmitEvent} */ event) => {
+      event.preventDefault();
+      void work.act(SAVE, () => save(shown));
+    };
+    return [
+      head,
+      stored?.missing && stored.note(),
       h(
-        "div.row.end",
-        null,
-        h("a.button", { href: back }, "Cancel"),
-        h("button.button.primary", { "aria-disabled": work.busy }, id ? "Save changes" : "Create sale"),
+        "form.stack.sale-form",
+        { key: shown, onsubmit, oninput },
+        shown.draft.restored &&
+          h(
+            "p.note.info.row.apart",
+            null,
+            "This is what you typed earlier and did not save.",
+            h("button.button", { type: "button", onclick: startAfresh }, "Start afresh"),
+          ),
+        // What is typed while the sale is on its way would be lost.
+        h("div.stack", { inert: busy }, saleInputs(shown, status.value?.providers ?? [], changed)),
+        h(
+          "div.row.end",
+          null,
+          h("a.button", { href: back, onclick: () => shown.draft.discard() }, "Cancel"),
+          h("button.button.primary", { "aria-disabled": busy, "aria-busy": busy }, id ? "Save changes" : "Create sale"),
+        ),
       ),
-    );
+    ];
   };
 };
 
-/** @param {boolean} demo @returns {Texts} */
-function blank(demo) {
-  const start = Math.ceil(Date.now() / 60_000 + 1) * 60_000;
+/** @param {number} now @param {boolean} demo @returns {Partial<Sale>} */
+function blank(now, demo) {
+  const start = Math.ceil(now / 60_000 + 1) * 60_000;
   return {
     currency: "USD",
-    per_user_limit: "1",
-    starts_at: localText(start),
-    ends_at: localText(start + 3600_000),
-    pay_within_ms: "300",
+    per_user_limit: 1,
+    starts_at: new Date(start).toISOString(),
+    ends_at: new Date(start + 3600_000).toISOString(),
+    pay_within_ms: 300_000,
     payment_provider: demo ? "demo" : "shop",
   };
 }
 
-/** The server's refusals start with the name of the field. @param {unknown} error @param {number[]} rows */
-function fieldNamedBy(error, rows) {
-  if (!hasCode(error, "bad_request")) return undefined;
-  const name = error.message.split(" ")[0].replace(/\[(\d+)\]/, (_, index) => `[${rows[index]}]`);
-  return new FieldError(name, error.message);
+/** @param {Partial<Sale>} sale @param {Sale | undefined} before */
+function withdrawal(sale, before) {
+  const selling = before?.variants?.filter(({ withdrawn }) => !withdrawn).map(({ id }) => id);
+  const names = sale.variants?.filter(({ id, withdrawn }) => withdrawn && selling?.includes(id)).map(({ id }) => id);
+  if (!names?.length || !(before?.waitlist || before?.draw_at)) return;
+  const text = `Whoever waits for ${names.join(" or ")} loses their place, also if you put it back on sale.`;
+  return { verb: "Withdraw from", text };
+}
+
+/** What a time that has been moved into the past sets off. @param {Partial<Sale>} sale @param {Sale | undefined} before @param {number} now */
+function timeEffect(sale, before, now) {
+  /** @param {string} [time] */
+  const passed = (time) => time !== undefined && Date.parse(time) <= now;
+  // The server refuses these, and says why.
+  if ((before && hasEnded(before, now)) || Date.parse(sale.ends_at ?? "") <= Date.parse(sale.starts_at ?? "")) return;
+  if (passed(sale.ends_at)) return { verb: "End", text: "Its end is in the past, so saving ends the sale for good." };
+  if (passed(sale.draw_at) && !passed(before?.draw_at)) {
+    return {
+      verb: "Draw",
+      text: "Its draw is in the past, so saving closes the entries and makes the draw, for good.",
+    };
+  }
+  if (before && passed(sale.starts_at) && !passed(before.starts_at)) {
+    return { verb: "Open", text: "Its start is in the past, so saving opens the sale to buyers at once." };
+  }
+  if (before && passed(sale.early_access?.starts_at) && !passed(before.early_access?.starts_at ?? before.starts_at)) {
+    return { verb: "Open", text: "Early access starts in the past, so saving lets those with its claim buy at once." };
+  }
 }

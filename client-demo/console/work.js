@@ -1,135 +1,112 @@
 /** @import { Content } from "../shop/shared/dom.js" */
+/** @import { Decision } from "./dialog.js" */
+/** @import { Outcome, Outcomes } from "./outcomes.js" */
 import { h } from "../shop/shared/dom.js";
+import { explain } from "./api.js";
+import { decide, isRepeat } from "./dialog.js";
+import { Source } from "./source.js";
 
-/** What one page has under way: its polling, which ends with it, and the action that the operator waits for. */
+/** @typedef {() => Promise<Outcome | void>} Action resolves with nothing if the operator thought better of it */
+
+/** What one page has under way. Its polling and its dialogs end with it; its actions report even after that. */
 export class Work {
-  busy = false;
+  /** The page's filters, as the address has them. */
+  query = new URLSearchParams(/\?(.*)/.exec(location.hash)?.[1]);
+  /** Sums up what the page is about. A failure is shown for as long as this stays the same. @type {() => unknown} */
+  subject = () => undefined;
   #redraw;
-  #closed = false;
-  /** @type {Map<unknown, string>} */
-  #failedLoads = new Map();
-  /** @type {{tone: string, text: string} | undefined} */
-  #outcome;
+  #outcomes;
+  #leaving = new AbortController();
+  /** @type {Set<string>} */
+  #running = new Set();
 
-  /** @param {() => void} redraw */
-  constructor(redraw) {
+  /** @param {() => void} redraw @param {Outcomes} outcomes */
+  constructor(redraw, outcomes) {
     this.#redraw = redraw;
+    this.#outcomes = outcomes;
+  }
+
+  get closed() {
+    return this.#leaving.signal.aborted;
   }
 
   close() {
-    this.#closed = true;
+    this.#leaving.abort();
+  }
+
+  /** Puts a filter into the address, without a step in the history. @param {string} name @param {...string} values */
+  remember(name, ...values) {
+    this.query.delete(name);
+    for (const value of values.filter(Boolean)) this.query.append(name, value);
+    const path = location.hash.split("?")[0] || "#/";
+    history.replaceState(null, "", this.query.size ? `${path}?${this.query}` : path);
+  }
+
+  /** Goes to another page, unless the operator has left this one. @param {string} hash */
+  async go(hash) {
+    if (this.closed) return;
+    location.hash = hash;
+    await new Promise((resolve) => this.#leaving.signal.addEventListener("abort", resolve));
   }
 
   /**
    * Loads now, and again a pause after each answer, so that a slow server is never asked twice at once.
+   * @template Value
    * @param {number} pauseMs
-   * @param {() => Promise<unknown>} load
+   * @param {() => Promise<Value>} load
    */
-  async poll(pauseMs, load) {
-    while (!this.#closed) {
-      await load().then(
-        () => this.#failedLoads.delete(load),
-        (error) => this.#failedLoads.set(load, error.message),
-      );
-      this.#redraw();
-      await new Promise((resolve) => setTimeout(resolve, pauseMs));
-    }
+  poll(pauseMs, load) {
+    const source = new Source(load, this.#redraw);
+    queueMicrotask(async () => {
+      while (!this.closed) {
+        await source.refresh();
+        await new Promise((resolve) => setTimeout(resolve, pauseMs));
+      }
+    });
+    return source;
   }
 
-  /** @param {() => Promise<string | void>} action resolves with what to tell the operator */
-  async act(action) {
-    if (this.busy) return;
-    this.busy = true;
-    this.#outcome = undefined;
-    this.#redraw();
-    try {
-      const text = await action();
-      if (text) this.#outcome = { tone: "good", text };
-    } catch (error) {
-      this.#outcome = { tone: "hot", text: error instanceof Error ? error.message : String(error) };
-    }
-    this.busy = false;
-    this.#redraw();
+  /** @template Subject @param {Decision<Subject>} decision */
+  ask(decision) {
+    return decide(decision, this.#leaving.signal);
   }
 
-  /** @param {Content} label @param {() => Promise<string | void>} action @param {string} [style] */
-  button(label, action, style) {
-    const onclick = () => this.act(action);
-    return h("button.button", { type: "button", class: style, "aria-disabled": this.busy, onclick }, label);
+  /** @param {string} name */
+  isRunning(name) {
+    return this.#running.has(name);
   }
-
-  get failed() {
-    return this.#failedLoads.size > 0;
-  }
-
-  messages() {
-    const [failure] = this.#failedLoads.values();
-    return h(
-      "div.messages.stack.tight",
-      { role: "status" },
-      failure && h("p.note.hot", null, failure),
-      this.#outcome && h("p.note", { class: this.#outcome.tone }, this.#outcome.text),
-    );
-  }
-
-  /** What a page shows until its first answer. */
-  placeholder() {
-    return [this.messages(), !this.failed && h("p.empty.muted", null, "Loading…")];
-  }
-}
-
-/**
- * One page of a paged list at a time.
- * @template Row
- */
-export class Pager {
-  /** @type {Row[] | undefined} */
-  rows;
-  #load;
-  #field;
-  /** The `after` of each page up to the one shown. @type {string[]} */
-  #trail = [];
-  /** @type {string | undefined} */
-  #next;
-  #asked = 0;
 
   /**
-   * @param {string} field
-   * @param {(page: {limit: string, after?: string}) => Promise<any>} load
+   * Runs an action and shows its outcome. Others can run meanwhile, so that a long audit never holds up a pause.
+   * @param {string} name
+   * @param {Action} action
    */
-  constructor(field, load) {
-    this.#field = field;
-    this.#load = load;
+  async act(name, action) {
+    if (this.isRunning(name)) return;
+    this.#running.add(name);
+    this.#outcomes.clear();
+    const page = document.querySelector("h1")?.textContent;
+    const outcome = await action().catch((error) => {
+      const subject = this.subject();
+      const text = this.closed ? `${name}, on the page “${page}”: ${explain(error)}` : explain(error);
+      return /** @type {Outcome} */ ({ tone: "hot", text, holds: () => this.subject() === subject });
+    });
+    this.#running.delete(name);
+    if (outcome) this.#outcomes.add(outcome);
+    this.#redraw();
   }
 
-  async refresh() {
-    const asked = ++this.#asked;
-    const page = await this.#load({ limit: "20", after: this.#trail.at(-1) });
-    if (asked !== this.#asked) return;
-    this.rows = page[this.#field];
-    this.#next = page.next;
-  }
-
-  restart() {
-    this.#trail = [];
-    return this.refresh();
-  }
-
-  /** @param {Work} work */
-  buttons(work) {
-    const next = this.#next;
-    if (!next && this.#trail.length === 0) return false;
-    /** @param {string[]} trail */
-    const turnTo = (trail) => () => {
-      this.#trail = trail;
-      return this.refresh();
-    };
-    return h(
-      "div.row.end",
-      null,
-      h("span.hint", null, `Page ${this.#trail.length + 1}`),
-      this.#trail.length > 0 && work.button("Previous", turnTo(this.#trail.slice(0, -1))),
-      next && work.button("Next", turnTo([...this.#trail, next])),
-    );
+  /**
+   * @param {string} label
+   * @param {Action} action
+   * @param {{style?: string, of?: string, icon?: Content}} [options] `of` names the row, where many have this button
+   */
+  button(label, action, { style, of, icon } = {}) {
+    const name = of ? `${label} (${of})` : label;
+    const onclick = (/** @type {MouseEvent} */ event) => void (isRepeat(event) || this.act(name, action));
+    const busy = this.isRunning(name);
+    // With a key, a button that replaces another is a new element, and so does not inherit a press or the focus.
+    const props = { key: name, type: "button", class: style, "aria-disabled": busy, "aria-busy": busy, onclick };
+    return h("button.button", props, icon, label);
   }
 }

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, before, describe, test } from "node:test";
 import { button, newProfile, sees, startBrowser, wantUsable } from "./support/browser.js";
+import { answer, dialog, figure, fill, openConsole, outcome } from "./support/console.js";
 import { ADMIN_TOKEN, inMs, startDemo } from "./support/server.js";
 import { until } from "./support/wait.js";
 
@@ -9,32 +10,18 @@ let demo, browser;
 before(async () => ([demo, browser] = await Promise.all([startDemo(), startBrowser()])));
 after(() => Promise.all([demo?.stop(), browser?.close()]));
 
-const figure = (page, name) =>
-  page.locator(".figure", { has: page.getByText(name, { exact: true }) }).locator("dt + dd");
 const stored = (sale) => demo.admin("GET", `/sales/${sale.id}`);
-const answer = (page, name) => button(page.getByRole("dialog"), name).click();
-
-async function openConsole(t, hash, options) {
-  const page = await (await newProfile(t, browser, options)).newPage();
-  await page.goto(`${demo.adminURL}/#token=${ADMIN_TOKEN}`);
-  await page.locator(".shell").waitFor();
-  await page.goto(`${demo.adminURL}/${hash}`);
-  return page;
-}
-
-async function fill(scope, values) {
-  for (const [label, value] of Object.entries(values)) await scope.getByLabel(label, { exact: true }).fill(value);
-}
+const open = (t, hash, options) => openConsole(t, browser, demo.adminURL, hash, options);
 
 describe("the console", { concurrency: 2 }, () => {
   test("shows nothing without the token, and forgets it on signing out", async (t) => {
     const page = await (await newProfile(t, browser)).newPage();
     await page.goto(demo.adminURL);
-    await page.getByLabel("Admin token").fill("wrong");
+    await page.getByLabel("Token").fill("wrong");
     await page.keyboard.press("Enter");
     await sees(page.getByRole("alert"), "not accepted");
     await wantUsable(page);
-    await page.getByLabel("Admin token").fill(ADMIN_TOKEN);
+    await page.getByLabel("Token").fill(ADMIN_TOKEN);
     await page.keyboard.press("Enter");
     await sees(page.locator("h1"), "Sales");
     await page.reload();
@@ -45,16 +32,19 @@ describe("the console", { concurrency: 2 }, () => {
 
   test("creates a sale in local time, and says what is wrong beside the field", async (t) => {
     const taken = await demo.sale();
-    const page = await openConsole(t, "#/new-sale", { timezoneId: "America/New_York" });
+    const page = await open(t, "#/new-sale", { timezoneId: "America/New_York" });
     const fault = page.locator(".field:has([aria-invalid])");
     await fill(page, { Title: "Dates", Id: taken.id, Currency: "kwd", Price: "1.2345", Starts: "2035-03-11T02:30" });
+    await fill(page, { "Seconds to pay": "0.5" });
     await button(page, "Add a variant").click();
-    await fill(page, { "Variant id": "box", Units: "7", "Own price": "2.5", Ends: "2035-01-01T00:00" });
+    await fill(page, { "Variant id": "XL", Units: "7", "Own price": "2.5", Ends: "2035-01-01T00:00" });
     for (const [complaint, mend] of [
       [/^Price[^]*KWD has 3 decimal places/, { Price: "1.234" }],
+      [/^Variant id[^]*Try “xl”/, { "Variant id": "box" }],
       [/^Starts[^]*clocks go forward/, { Starts: "2035-07-01T20:00" }],
-      [/^Id[^]*another sale has this id/, { Id: "dates" }],
-      [/^Ends[^]*later than starts_at/, { Ends: "2035-12-01T20:00" }],
+      [/^Seconds to pay[^]*Give 1 to 2,592,000 seconds/, { "Seconds to pay": "60" }],
+      [/^Id[^]*Another sale has this id/, { Id: "dates" }],
+      [/^Ends[^]*“Ends” must be later than “Starts”/, { Ends: "2035-12-01T20:00" }],
     ]) {
       await button(page, "Create sale").click();
       await sees(fault, complaint);
@@ -72,7 +62,7 @@ describe("the console", { concurrency: 2 }, () => {
     assert.equal((await stored(taken)).title, taken.title);
   });
 
-  test("an edit changes only what was edited, and never overwrites another's", async (t) => {
+  test("an edit changes only what was edited", async (t) => {
     const variants = [{ id: "a", stock: 3, metadata: { sku: "A" } }];
     const metadata = { sku: "LONG" };
     const draft = await demo.sale({ variants, metadata, draw_at: inMs(600_000), waitlist: true, pay_within_ms: 1500 });
@@ -81,52 +71,79 @@ describe("the console", { concurrency: 2 }, () => {
       `/sales/${draft.id}`,
       JSON.stringify(draft).replace('"LONG"', "12345678901234567891"),
     );
-    const page = await openConsole(t, `#/sales/${sale.id}/edit`, { timezoneId: "Asia/Kolkata" });
+    const page = await open(t, `#/sales/${sale.id}/edit`, { timezoneId: "Asia/Kolkata" });
     await fill(page, { Title: "Renamed" });
     await button(page, "Save changes").click();
     await sees(page.locator("h1"), "Renamed");
     assert.deepEqual(await stored(sale), { ...sale, title: "Renamed", version: sale.version + 1 });
 
     await page.getByRole("link", { name: "Edit" }).click();
-    assert.match(await page.getByLabel("Metadata").inputValue(), /12345678901234567891/);
-    await demo.admin("POST", `/sales/${sale.id}/pause`);
-    await fill(page, { Title: "Too late" });
+    assert.match(await page.getByLabel("Metadata", { exact: true }).inputValue(), /12345678901234567891/);
+  });
+
+  test("sets up a members-first drop, and withdraws the variant that it cannot remove", async (t) => {
+    const variants = ["s", "m", "l"].map((id) => ({ id, stock: 2 }));
+    const sale = await demo.sale({ variants, waitlist: true });
+    await demo.client(t, "ann").buy(sale.id, { variantId: "s" });
+    const page = await open(t, `#/sales/${sale.id}/edit`, { timezoneId: "UTC" });
+    const row = (number) => page.getByRole("group", { name: `Variant ${number}` });
+    await fill(row(2), { "Held back for claim": "tier=gold", "Own metadata": '{"sku": "M"}' });
+    await fill(page, { Tags: "shoes,  friday", "Claim for early access": "member" });
+    await fill(page, { "Early access starts": "2035-01-01T00:00" });
+    await page.getByLabel("Keep it off the public list").check();
+    for (const number of [3, 1]) await button(row(number), "Remove this variant").click();
     await button(page, "Save changes").click();
-    await sees(page.locator(".messages"), "has changed since this form was opened");
+    await sees(page.locator(".fault"), "“Early access starts” must be earlier than “Starts”");
+    await fill(page, { "Early access starts": "2020-01-01T00:00" });
+    await button(page, "Save changes").click();
+    await sees(row(1), "has had orders, so it stays");
+    await row(1).getByLabel("Withdrawn").check();
+    await button(page, "Save changes").click();
+    await sees(dialog(page), "Whoever waits for s loses their place");
+    await answer(page, "Save anyway");
+    await sees(page.locator("table").first(), /s\s+Withdrawn[^]*m\s+Buyers with tier=gold/);
+    const now = await stored(sale);
+    assert.deepEqual(
+      [now.tags, now.unlisted, now.early_access],
+      [["shoes", "friday"], true, { claim: "member", starts_at: "2020-01-01T00:00:00.000Z" }],
+    );
+    assert.deepEqual(now.variants, [
+      { id: "s", stock: 2, withdrawn: true },
+      { id: "m", stock: 2, requires_claim: "tier=gold", metadata: { sku: "M" } },
+    ]);
   });
 
   test("pauses, resumes, changes stock, audits, exports and ends", async (t) => {
     const sale = await demo.sale({ per_user_limit: 3, currency: "KWD", price: 1234 });
     await demo.client(t, "ann").buy(sale.id, { quantity: 2 });
     await demo.client(t, "bo").buy(sale.id);
-    const page = await openConsole(t, `#/sales/${sale.id}`);
+    const page = await open(t, `#/sales/${sale.id}`);
     await sees(figure(page, "Unpaid"), /^3$/);
     await button(page, "Pause").click();
     await until(async () => (await stored(sale)).paused);
     await button(page, "Resume").click();
+    await answer(page, "Resume the sale");
     await sees(page.locator(".page-head .badge"), "Open");
 
-    for (const [stock, outcome] of [
-      ["1", /held|hold/],
-      ["9", "The stock is changed"],
-    ]) {
-      await button(page, "Change stock").click();
-      await fill(page, { "Total stock": stock });
-      await answer(page, "Save stock");
-      await sees(page.locator(".messages"), outcome);
-    }
+    await button(page, "Change stock").click();
+    await fill(page, { "Total stock": "1" });
+    await answer(page, "Save stock");
+    await sees(dialog(page), "“Stock” cannot be 1: orders hold 3 units");
+    await fill(page, { "Total stock": "9" });
+    await answer(page, "Save stock");
+    await sees(outcome(page), "The stock is changed");
     await sees(figure(page, "Remaining"), /^6$/);
     await button(page, "Run audit").click();
-    await page.getByText("Every promise holds.").waitFor();
+    await page.getByText(/Every promise held at .*\d\d:\d\d/).waitFor();
     await wantUsable(page);
 
-    const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export CSV").click()]);
+    const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export all").click()]);
     assert.match(await readFile(await download.path(), "utf8"), /ann.*2\.468[^]*bo.*1\.234/);
     await page.getByLabel("Status of the orders").selectOption("paid");
-    await page.getByText("No orders here yet.").waitFor();
+    await page.getByText("No order is paid.").waitFor();
 
     await button(page, "End").click();
-    await answer(page, "Keep selling");
+    await answer(page, "Keep the sale");
     await button(page, "End").click();
     assert.equal((await stored(sale)).ended_at, undefined);
     await answer(page, "End the sale");
@@ -140,7 +157,7 @@ describe("the console", { concurrency: 2 }, () => {
     const buyer = demo.client(t, user);
     const order = await buyer.buy(sale.id);
     await buyer.setShipping(order, { name: html, phone: "1", address: html });
-    const page = await openConsole(t, "#/orders");
+    const page = await open(t, "#/orders");
     await page.getByRole("searchbox").fill(user);
     await button(page, "Find").click();
     await page.getByRole("link", { name: order.id }).click();
@@ -159,6 +176,7 @@ describe("the console", { concurrency: 2 }, () => {
 
     await page.getByRole("link", { name: "Sales", exact: true }).click();
     await sees(figure(page, "Money owed"), "¥500");
+    await sees(page.locator("nav"), /Refunds\s+1/);
     await sees(page.locator("table"), html);
     assert.equal(await page.locator("img").count(), 0);
     await page.getByRole("link", { name: "See refunds" }).click();

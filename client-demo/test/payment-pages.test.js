@@ -168,6 +168,7 @@ describe("paying", { concurrency: 2 }, () => {
       await sees(desk.locator(".details"), accept ? "Accepted if the units are free" : "Owed back");
     }
     await button(desk, "Change stock").click();
+    await desk.getByLabel("Total stock").fill("6");
     await answer(desk, "Save stock");
     await sees(desk.locator(".messages"), "The stock is changed");
     assert.equal((await node.admin("GET", `/sales/${sale.id}`)).frozen_at, frozen_at);

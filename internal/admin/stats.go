@@ -50,7 +50,7 @@ func statsOfRetired(sale *domain.Sale, held map[string]int64) stats {
 		SaleID: sale.ID, SaleVersion: sale.Version, Phase: domain.PhaseEnded, Now: domain.Now(), RemainingByVariant: map[string]int64{},
 	}}
 	for _, variant := range sale.Stocks() {
-		free := variant.Stock - held[variant.ID]
+		free := max(0, variant.Offered()-held[variant.ID])
 		s.Sold += held[variant.ID]
 		s.State.Remaining += free
 		if variant.ID != "" {

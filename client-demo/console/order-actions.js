@@ -1,0 +1,165 @@
+// What an operator can do with an order. Each outcome is read from the order that the server answers with.
+/** @import { Order, Sale } from "./api.js" */
+/** @import { Question } from "./dialog.js" */
+/** @import { Desk } from "./main.js" */
+/** @import { Outcome } from "./outcomes.js" */
+/** @import { Source } from "./source.js" */
+import { h } from "../shop/shared/dom.js";
+import { field } from "../shop/shared/widgets.js";
+import { counted, money, when } from "./parts.js";
+
+const MAX_EXTENSION_MINUTES = 7 * 24 * 60;
+
+/** @param {Order} order */
+const awaitsMoney = (order) => order.status === "confirmed" && order.pay_by !== undefined;
+/** @param {Order} order */
+const hasLapsed = (order) => ["expired", "cancelled"].includes(order.status) && order.pay_by !== undefined;
+/** @param {Order} order */
+const canBeCancelled = (order) => ["confirmed", "waiting"].includes(order.status);
+/** @param {Order} order */
+const whose = (order) => `${order.user_id}’s order in ${order.sale_id}`;
+/** @param {Order} order */
+const nowIs = (order) => `The order is ${order.status} now.`;
+
+/**
+ * @param {Desk} desk
+ * @param {Source<Order>} order
+ * @param {Source<Sale>} sale
+ * @param {(answer: Order) => Order} take
+ */
+export function orderActions({ api, work, may }, order, sale, take) {
+  /**
+   * @param {Order} seen
+   * @param {(order: Order) => Question} question
+   * @param {(answer: Record<string, string>, order: Order) => Promise<Outcome>} run
+   */
+  const ask = (seen, question, run) => work.ask({ seen, reread: () => order.read(), question, run });
+
+  /** @param {Order} answer */
+  const whileStatusOf = (answer) => () => order.value?.status === answer.status;
+
+  /** @param {Order} seen */
+  const refund = (seen) =>
+    ask(
+      seen,
+      (order) => ({
+        title: `Refund ${money(order)}?`,
+        text: `This takes back ${whose(order)}. Its payment is owed to the buyer until it has been sent.`,
+        fields: h("label.check", null, h("input", { type: "checkbox", name: "restock" }), "Put the units back on sale"),
+        yes: "Refund the order",
+        no: "Keep the order",
+        obstacle: order.status !== "paid" && (order.status === "refunded" ? refundedBefore(order) : nowIs(order)),
+      }),
+      async (answer, { id }) => {
+        const restock = "restock" in answer;
+        const after = take(await api.call("POST /orders/{order_id}/refund", { order_id: id }, { restock }));
+        if (Boolean(after.restocked) !== restock) return { tone: "warn", text: refundedBefore(after) };
+        return { text: `The order is refunded. ${unitsAfterRefund(after)}` };
+      },
+    );
+
+  /** @param {Order} seen */
+  const cancel = (seen) =>
+    ask(
+      seen,
+      (order) => ({
+        title: `Cancel ${whose(order)}?`,
+        text:
+          order.status === "waiting"
+            ? "It holds no unit. The buyer loses their place in line."
+            : `It holds ${counted(order.quantity, "unit")}, which other buyers can then have.`,
+        yes: "Cancel the order",
+        no: "Keep the order",
+        obstacle: !canBeCancelled(order) && nowIs(order),
+      }),
+      async (_, { id }) => {
+        const after = take(await api.call("POST /orders/{order_id}/cancel", { order_id: id }));
+        if (after.reason === "by_shop") return { text: "The order is cancelled." };
+        return { tone: "warn", text: `The order had just been ${after.status}.` };
+      },
+    );
+
+  /** @param {Order} seen */
+  const recordPayment = (seen) =>
+    ask(
+      seen,
+      (order) => ({
+        title: `Record ${money(order)} as received?`,
+        text: `For money that the shop has taken itself, for ${whose(order)}. ${lateMoneyText(order, sale.value)}`,
+        fields: field("Payment reference", { name: "reference", required: true, pattern: ".*\\S.*", maxlength: 255 }),
+        yes: "Record the payment",
+        obstacle: !awaitsMoney(order) && !hasLapsed(order) && `${nowIs(order)} ${paidWith(order)}`,
+      }),
+      async (answer, before) => {
+        const reference = answer.reference.trim();
+        const after = take(await api.call("POST /orders/{order_id}/paid", { order_id: before.id }, { reference }));
+        const statusIn = (/** @type {Order | undefined} */ order) =>
+          order?.payments?.find((payment) => payment.reference?.trim() === reference)?.status;
+        const holds = () => statusIn(order.value) === statusIn(after);
+        if (statusIn(before)) return { tone: "warn", text: `${reference} was recorded before. Nothing has changed.` };
+        if (statusIn(after) === "paid") return { text: "The payment is recorded.", holds };
+        const why = after.status === "paid" ? "had just been paid another way" : `is ${after.status}`;
+        return { tone: "warn", text: `The order ${why}, so this money is owed back to the buyer.`, holds };
+      },
+    );
+
+  /** @param {Order} seen */
+  const extend = (seen) =>
+    ask(
+      seen,
+      (order) => ({
+        title: `Give ${order.user_id} more time to pay?`,
+        text: ["The time to pay runs until ", when(order.pay_by), ". What you add cannot be taken back."],
+        fields: field("Minutes to add", {
+          name: "minutes",
+          type: "number",
+          min: 1,
+          max: MAX_EXTENSION_MINUTES,
+          value: 10,
+          required: true,
+        }),
+        yes: "Extend the time",
+        obstacle: !awaitsMoney(order) && nowIs(order),
+      }),
+      async ({ minutes }, { id, pay_by = "" }) => {
+        const wanted = new Date(Date.parse(pay_by) + Number(minutes) * 60_000).toISOString();
+        const after = take(await api.call("POST /orders/{order_id}/extend", { order_id: id }, { pay_by: wanted }));
+        const holds = whileStatusOf(after);
+        if (after.pay_by === wanted) return { text: "The time to pay is extended.", holds };
+        return { tone: "warn", text: "The time to pay had just been extended further. Nothing was added.", holds };
+      },
+    );
+
+  return (/** @type {Order} */ shown) =>
+    !may("support")
+      ? []
+      : [
+          awaitsMoney(shown) && work.button("Mark as paid", () => recordPayment(shown)),
+          awaitsMoney(shown) && work.button("Extend", () => extend(shown)),
+          hasLapsed(shown) && work.button("Record late payment", () => recordPayment(shown)),
+          canBeCancelled(shown) && work.button("Cancel order", () => cancel(shown), { style: "danger" }),
+          shown.status === "paid" && work.button("Refund", () => refund(shown), { style: "danger" }),
+        ];
+}
+
+/** @param {Order} order */
+const unitsAfterRefund = (order) => (order.restocked ? "Its units are back on sale." : "Its units stay off sale.");
+
+/** @param {Order} order */
+const refundedBefore = (order) =>
+  `The order was refunded already, and the first refund decides. ${unitsAfterRefund(order)}`;
+
+/** @param {Order} order */
+function paidWith({ payments = [] }) {
+  const paid = payments.find(({ status }) => status === "paid");
+  return paid ? `Its payment has the reference ${paid.reference}.` : "";
+}
+
+/** @param {Order} order @param {Sale} [sale] */
+function lateMoneyText({ status }, sale) {
+  if (status === "cancelled") return "The order is cancelled, so the money will be owed back to the buyer.";
+  if (status !== "expired") return "";
+  return sale && !sale.accept_late_payment
+    ? "The order has expired, and this sale accepts no late payment, so the money will be owed back to the buyer."
+    : "The order has expired. It becomes paid if the sale can still give it its units; otherwise the money is owed back.";
+}

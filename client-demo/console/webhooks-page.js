@@ -1,0 +1,44 @@
+/** @import { Schemas } from "../admin-api.js" */
+/** @import { Page } from "./main.js" */
+import { hasCode } from "../sdk/errors.js";
+import { h } from "../shop/shared/dom.js";
+import { List } from "./list.js";
+import { count, counted, duration, orderLink, pageHead, panel, table, when } from "./parts.js";
+
+/** @type {Page} */
+export const webhooksPage = ({ api, work, status, may }) => {
+  const [pending, givenUp] = ["pending", "given_up"].map(
+    (status) => new List(work, status, 3000, (page) => api.call("GET /webhooks", { ...page, status })),
+  );
+  const anyListed = () => [pending, givenUp].some(({ source }) => source.value?.webhooks.length);
+
+  /** @param {string} [id] none sends all */
+  async function retry(id) {
+    const { queued } = await api
+      .call("POST /webhooks/retry", {}, { id })
+      .catch((error) => (hasCode(error, "not_found") ? { queued: 0 } : Promise.reject(error)));
+    await Promise.all([pending.source.refresh(), givenUp.source.refresh(), status.refresh()]);
+    const text = `Queued ${counted(queued, "webhook")} again. Each leaves this page once the shop has accepted it.`;
+    return { text: queued ? text : "Nothing was left to send." };
+  }
+
+  /** @param {Schemas["Webhook"][]} rows @param {string} ifEmpty */
+  const webhookTable = (rows, ifEmpty) =>
+    table(rows, ifEmpty, (row) => row.id, {
+      Event: (row) => [h("b", null, row.type), h("p.hint", null, row.id)],
+      Order: (row) => row.order_id && orderLink(row.order_id),
+      Age: (row) => duration(Math.round((api.now() - Date.parse(row.timestamp ?? row.queued_at)) / 1000) * 1000),
+      Attempts: (row) => [count(row.attempts), h("p.hint", null, row.last_error)],
+      "Next attempt": (row) => when(row.next_attempt_at),
+      Action: may("support") && ((row) => work.button("Send now", () => retry(row.id), { of: row.id })),
+    });
+
+  return () => [
+    pageHead("Webhooks", {
+      below: "Events that the shop’s server has not accepted yet. Each is tried for three days.",
+      actions: may("support") && anyListed() && work.button("Send all now", () => retry(), { style: "primary" }),
+    }),
+    panel("Being retried", false, ...pending.show(({ webhooks }) => webhookTable(webhooks, "Nothing is waiting."))),
+    panel("Given up", false, ...givenUp.show(({ webhooks }) => webhookTable(webhooks, "Nothing has been given up."))),
+  ];
+};
