@@ -46,7 +46,7 @@ var testRounds = []struct {
 	evidence []string
 }{
 	{"nodes", single, "kill-lease-holder freeze-lease-holder redis-swallow pubsub-swallow redis-cut redis-lose-reply postgres-lose-commit", nil},
-	{"redis", single, "redis-flush redis-flush-in-refill redis-restart-empty redis-flush-large redis-old-snapshot redis-lose-stream postgres-cut", nil},
+	{"redis", single, "redis-flush redis-flush-in-refill redis-restart-empty redis-flush-large redis-old-snapshot redis-lose-stream postgres-cut postgres-failover", nil},
 	{"sentinel", sentinel, "sentinel-failover freeze-in-transaction postgres-swallow postgres-crash redis-full withdraw-variant", nil},
 	{"cluster", cluster, "cluster-lose-master kill-in-draw kill-node redis-flush-scripts pubsub-cut rolling-restart sale-freeze provider-refusal", nil},
 	{"provider", single, "provider-outage provider-rate-limit provider-lose-answers sale-freeze-flush", []string{

@@ -41,6 +41,7 @@ var faults = []fault{
 	{name: "cluster-lose-master", inject: (*round).failOver, needs: cluster, losesRedis: true},
 
 	{name: "postgres-crash", inject: (*round).crashPostgres},
+	{name: "postgres-failover", inject: (*round).failOverPostgres},
 	{name: "postgres-lose-commit", inject: (*round).loseCommits},
 	{name: "postgres-cut", inject: (*round).cutPostgres},
 	{name: "postgres-swallow", inject: (*round).swallowPostgres},
@@ -83,10 +84,11 @@ type figure struct {
 }
 
 var (
-	afterDeath    = figure{"confirming resumes after the working node's death", 5 * time.Second}
-	afterFreeze   = figure{"confirming resumes after the working node freezes", 15 * time.Second}
-	afterLoss     = figure{"the large sale sells again after losing Redis", 10 * time.Second}
-	afterFailover = figure{name: "every node confirms again after a replica is promoted"}
+	afterDeath     = figure{"confirming resumes after the working node's death", 5 * time.Second}
+	afterFreeze    = figure{"confirming resumes after the working node freezes", 15 * time.Second}
+	afterLoss      = figure{"the large sale sells again after losing Redis", 10 * time.Second}
+	afterFailover  = figure{name: "every node confirms again after a replica is promoted"}
+	afterPromotion = figure{name: "every node confirms again after a Postgres standby is promoted"}
 )
 
 func (r *round) measure(f figure, since time.Time) {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -33,6 +34,39 @@ func (r *round) crashPostgres(ctx context.Context) error {
 		return errors.New("the database needed no crash recovery")
 	}
 	return err
+}
+
+// failOverPostgres moves the database's address to a synchronous standby, which is promoted only a while later.
+func (r *round) failOverPostgres(ctx context.Context) error {
+	standby, err := r.postgres.StartStandby()
+	if err != nil {
+		return err
+	}
+	// Once one commit has waited for the standby, that has all the earlier ones too.
+	confirmErr := r.confirmVia(ctx, r.anyNode())
+	r.postgres.Close()
+	r.postgres = standby
+	r.checkerProxy.Redirect(standby.Addr())
+	for _, n := range r.nodes {
+		n.postgresProxy.Redirect(standby.Addr())
+	}
+	r.stores.DB.Reset()
+	moveErr := await(ctx, "the address to lead to a standby", func() bool { return r.number(ctx, "SELECT pg_is_in_recovery()::int") == 1 })
+	sellErr := r.reserve(ctx, oneUnit(steadySale, r.stranger()))
+	// The nodes get time to connect to a server that takes no writes.
+	pause(ctx, time.Second)
+	r.linger(ctx)
+	if err := errors.Join(confirmErr, moveErr, sellErr, standby.Promote()); err != nil {
+		return err
+	}
+	promotedAt := time.Now()
+	for _, n := range r.nodes {
+		if err := r.confirmVia(ctx, n); err != nil {
+			return err
+		}
+	}
+	r.measure(afterPromotion, promotedAt)
+	return nil
 }
 
 // loseCommits loses the answer to a COMMIT on a node that is storing orders, and then on one that is storing a payment.

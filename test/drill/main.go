@@ -150,7 +150,7 @@ func summarize(outcomes []outcome) (failed int) {
 	printCounts("Faults that took effect", injected)
 	printCounts("Checked", checked)
 	fmt.Println("\nFigures")
-	for _, f := range []figure{afterDeath, afterFreeze, afterFailover, afterLoss} {
+	for _, f := range []figure{afterDeath, afterFreeze, afterFailover, afterPromotion, afterLoss} {
 		if times := slices.Sorted(slices.Values(figures[f])); len(times) > 0 {
 			fmt.Printf("  %s: median %.1f s, worst %.1f s of %d", f.name, times[len(times)/2].Seconds(), times[len(times)-1].Seconds(), len(times))
 			if f.aim > 0 {

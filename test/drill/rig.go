@@ -43,7 +43,9 @@ func (s setup) start(access testenv.Access, withReplicas bool) (*testenv.RedisSe
 
 // rig is the servers of one round, and the means to call them.
 type rig struct {
-	postgres              *testenv.Postgres
+	postgres *testenv.Postgres
+	// checkerProxy lets the drill's own connections follow a failover.
+	checkerProxy          *testenv.Proxy
 	redis                 *testenv.RedisSet
 	stripe                *paymenttest.Stripe
 	nodes                 []*node
@@ -83,7 +85,10 @@ func (r *rig) start(ctx context.Context, config rigConfig) (err error) {
 			return err
 		}
 	}
-	if r.stores.DB, err = pgxpool.New(ctx, databaseURL); err != nil {
+	if r.checkerProxy, err = testenv.StartProxy(r.postgres.Addr()); err != nil {
+		return err
+	}
+	if r.stores.DB, err = pgxpool.New(ctx, strings.Replace(databaseURL, r.postgres.Addr(), r.checkerProxy.Addr(), 1)); err != nil {
 		return err
 	}
 	r.stores.RedisFor = func(ctx context.Context, key string) (*redis.Client, error) {
@@ -129,6 +134,9 @@ func (r *rig) close() {
 	r.stripe.Close()
 	if r.stores.DB != nil {
 		r.stores.DB.Close()
+	}
+	if r.checkerProxy != nil {
+		r.checkerProxy.Close()
 	}
 	if r.postgres != nil {
 		r.postgres.Close()
