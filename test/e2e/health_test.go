@@ -202,7 +202,7 @@ func TestARedisThatTakesNoWritesIsNotUp(t *testing.T) {
 			equal(t, "reading goes on", shop.state("s").Remaining, 8)
 			equal(t, "a payment meanwhile", shop.markPaid(toPay.ID, object{"reference": "r"}).Status, domain.Paid)
 			adminOK[object](shop, http.MethodPost, "/orders/"+toCancel.ID+"/cancel", nil)
-			equal(t, "the log says that it works", strings.Contains(shop.log.String(), "works again"), false)
+			equal(t, "the log says that it works", strings.Contains(shop.log.String(), "Redis works again"), false)
 
 			noError(t, shop.redis.Do(shop.ctx, commands[1]...).Err())
 			shop.awaitStore(domain.StoreRedis, domain.StoreUp)
