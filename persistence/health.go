@@ -73,8 +73,6 @@ func (h *health) backFor() time.Duration {
 	return time.Since(h.backAt)
 }
 
-var errAway = domain.TryAgain("the database is not answering; repeat the request", nil)
-
 // whyAway tells a caller why the database cannot serve it now.
 func (h *health) whyAway() error {
 	h.mu.Lock()
@@ -86,7 +84,7 @@ func unavailable(cause error) error {
 	if refusesWrites(cause) {
 		return domain.TryAgain("the database is not taking writes; repeat the request", cause)
 	}
-	return domain.TryAgain(errAway.Message, cause)
+	return domain.TryAgain("the database is not answering; repeat the request", cause)
 }
 
 // Health says whether the database takes this node's writes.

@@ -104,7 +104,7 @@ func (r *reports) SaveTallies(ctx context.Context, batch report.Batch) error {
 	})
 	for tallies := range slices.Chunk(batch.Tallies, talliesPerTransaction) {
 		if r.pool.away.Load() {
-			return errAway
+			return r.pool.whyAway()
 		}
 		err := r.pool.bounded(ctx, func(ctx context.Context) error {
 			return r.pool.db.write(ctx, func(ctx context.Context, tx bun.Tx) error {

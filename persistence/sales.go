@@ -145,7 +145,7 @@ func (r *sales) EndSale(ctx context.Context, saleID string) (*domain.Sale, error
 // commit takes a request's change through the sale's door.
 func (r *sales) commit(ctx context.Context, saleID string, prepare func(context.Context, bun.Tx) error, apply func(*transaction) error) (*commit, error) {
 	if r.pool.away.Load() {
-		return nil, errAway
+		return nil, r.pool.whyAway()
 	}
 	return r.doors.takeTurn(saleID, func() (done *commit, err error) {
 		err = r.pool.inTurn(ctx, func() error {

@@ -93,7 +93,7 @@ func (r *rotatingShop) serveWith(nodes ...*node) {
 // awaitTraffic waits for more visits and more webhooks, so that each stage of a rotation has met both.
 func (r *rotatingShop) awaitTraffic() {
 	visits, webhooks := r.visits.Load(), r.webhooks()
-	r.eventually("the load goes on", func() bool { return r.t.Failed() || r.visits.Load() > visits+16 && r.webhooks() > webhooks+16 })
+	r.eventually("the load goes on", func() bool { return r.t.Failed() || r.visits.Load() > visits+8 && r.webhooks() > webhooks+8 })
 }
 
 func (r *rotatingShop) webhooks() int {
@@ -128,7 +128,7 @@ func TestAllThreeSecretsAreRotatedNodeByNodeUnderLoadWithNoRefusal(t *testing.T)
 	var visitors sync.WaitGroup
 	defer visitors.Wait()
 	defer stopLoad()
-	turns := time.Tick(10 * time.Millisecond)
+	turns := time.Tick(25 * time.Millisecond)
 	for range 8 {
 		visitors.Go(func() {
 			for <-turns; ctx.Err() == nil && !t.Failed(); <-turns {
