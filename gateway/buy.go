@@ -9,6 +9,7 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
 	"github.com/flashgate/flashgate/internal/metrics"
+	"github.com/flashgate/flashgate/internal/report"
 )
 
 // checkPurchase takes a buy through the rate limits. It returns how long the purchase must wait for the node's bucket.
@@ -42,7 +43,7 @@ func (g *Gateway) buy(r *buyFields, buyer domain.Buyer, subscribe func(), done f
 	if err == nil {
 		err = g.begin()
 	}
-	queuedAt, tried := time.Now(), attempt{g.config.Redis.KnownSale(r.SaleID), buyer.UserID, r.VariantID}
+	queuedAt, tried := time.Now(), attempt{g.config.Redis.KnownSale(r.SaleID), report.UserOf(buyer.UserID), r.VariantID}
 	if err != nil {
 		g.count(tried, queuedAt, nil, err)
 		done(nil, err)
@@ -68,8 +69,9 @@ func (g *Gateway) reserveAfter(wait time.Duration, purchase domain.Purchase, don
 
 // attempt is what a sale's report needs of a purchase. Its sale is nil if there is no such sale.
 type attempt struct {
-	sale              *domain.Sale
-	userID, variantID string
+	sale      *domain.Sale
+	user      report.User
+	variantID string
 }
 
 func (g *Gateway) count(tried attempt, at time.Time, order *domain.Order, err error) {
@@ -82,7 +84,7 @@ func (g *Gateway) count(tried attempt, at time.Time, order *domain.Order, err er
 	g.outcomes.count(outcome)
 	// A repeat that finds its order is the same purchase again, and the report has it already.
 	if tried.sale != nil && (err != nil || !order.Repeated) {
-		g.recorder.Tried(tried.sale, tried.userID, tried.variantID, outcome, at)
+		g.recorder.Tried(tried.sale, tried.user, tried.variantID, outcome, at)
 	}
 }
 

@@ -23,6 +23,11 @@ func (t *transaction) serveLines() error {
 			return err
 		}
 	}
+	for variantID, ok := t.ledger.NextWithdrawn(); ok; variantID, ok = t.ledger.NextWithdrawn() {
+		if err := t.dismissLine(variantID); err != nil {
+			return fmt.Errorf("empty the line of %s: %w", variantID, err)
+		}
+	}
 	for {
 		variantID, free, ok := t.ledger.NextLine()
 		if !ok {
@@ -41,6 +46,21 @@ func (t *transaction) serveLines() error {
 			return err
 		}
 		t.ledger.Serve(variantID, front, buyers)
+	}
+}
+
+// dismissLine starts each page where the last one ended, since the index keeps the cancelled orders until the commit.
+func (t *transaction) dismissLine(variantID string) error {
+	for last := (&ledger.Order{}); ; {
+		if err := t.flush(); err != nil {
+			return err
+		}
+		waiters, err := loadOrders(t.ctx, t.tx, selectOrders(t.tx).Where("sale_id = ? AND variant_id = ? AND status = 'waiting'", t.row.ID, variantID).
+			Where("(quantity, place) >= (?, ?)", last.Quantity, last.Place).Order("quantity", "place").Limit(rowsPerStatement))
+		if t.ledger.Dismiss(variantID, waiters); err != nil || len(waiters) < rowsPerStatement {
+			return err
+		}
+		last = waiters[len(waiters)-1]
 	}
 }
 

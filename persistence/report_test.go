@@ -16,7 +16,7 @@ func counted(sales []*domain.Sale, user string, from time.Time, seconds int) (ba
 	recorder := report.NewRecorder(domain.Now)
 	for _, sale := range sales {
 		for i := range seconds {
-			recorder.Tried(sale, user, "", "sold_out", from.Add(time.Duration(i)*time.Second))
+			recorder.Tried(sale, report.UserOf(user), "", "sold_out", from.Add(time.Duration(i)*time.Second))
 		}
 	}
 	stopped, stop := context.WithCancel(context.Background())

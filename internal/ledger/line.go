@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/flashgate/flashgate/internal/domain"
 )
@@ -13,8 +12,6 @@ const (
 	joinedPlace     = "1"
 	AfterEveryPlace = "2"
 )
-
-const anyQuantity = math.MaxInt32
 
 // joinLine gives an entry its ticket as it arrives, so that the draw itself has only its winners to touch.
 func (l *Ledger) joinLine(o *Order) {
@@ -37,13 +34,7 @@ func (s *Sale) HasLine(now domain.Time) bool {
 
 // NextLine names a variant whose free units may fit a waiter. Pass the front of that line to Serve, and ask again
 // until ok is false. Every transaction ends so, and therefore no waiter fits after any commit in an open sale.
-// The line of a withdrawn variant comes first, as if all in it fitted, so that Serve empties it.
 func (l *Ledger) NextLine() (variantID string, free int64, ok bool) {
-	for i := range l.Terms.Variants {
-		if stock := l.stock[l.Terms.Variants[i].ID]; stock != nil && stock.withdrawn && stock.SmallestWaiter > 0 {
-			return stock.VariantID, anyQuantity, true
-		}
-	}
 	if l.drawing || l.lastCall || l.HasLine(l.now) {
 		for _, variant := range l.Terms.Stocks() {
 			stock, free := l.stock[variant.ID], l.free(variant.ID)
@@ -60,9 +51,6 @@ func (l *Ledger) NextLine() (variantID string, free int64, ok bool) {
 // units that NextLine gave. buyers must know their users.
 func (l *Ledger) Serve(variantID string, front []*Order, buyers Buyers) {
 	switch {
-	case l.stock[variantID].withdrawn:
-		l.dismiss(variantID, front)
-		return
 	case len(front) == 0:
 		// Whoever still waits wants more than is free.
 		l.stock[variantID].SmallestWaiter = l.free(variantID) + 1
@@ -88,10 +76,20 @@ func (l *Ledger) Serve(variantID string, front []*Order, buyers Buyers) {
 	}
 }
 
-func (l *Ledger) dismiss(variantID string, waiters []*Order) {
-	if len(waiters) == 0 {
-		l.stock[variantID].SmallestWaiter = 0
+// NextWithdrawn names a withdrawn variant that has waiters. Pass all of them to Dismiss, and ask again until ok is
+// false. Every transaction that knows the stock ends so, before it serves the lines.
+func (l *Ledger) NextWithdrawn() (variantID string, ok bool) {
+	for i := range l.Terms.Variants {
+		if stock := l.stock[l.Terms.Variants[i].ID]; stock != nil && stock.withdrawn && stock.SmallestWaiter > 0 {
+			return stock.VariantID, true
+		}
 	}
+	return "", false
+}
+
+// Dismiss cancels waiters of a withdrawn variant.
+func (l *Ledger) Dismiss(variantID string, waiters []*Order) {
+	l.stock[variantID].SmallestWaiter = 0
 	for _, o := range waiters {
 		_ = l.Cancel(o, domain.ReasonWithdrawn) // A waiter can always be cancelled.
 	}

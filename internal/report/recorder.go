@@ -100,22 +100,20 @@ func (r *Recorder) tallyOf(sale *domain.Sale) *Tally {
 
 // Watched counts a signed-in user who watches the sale.
 func (r *Recorder) Watched(sale *domain.Sale, userID string) {
-	hash := hashOf(userID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tallyOf(sale).watchers.add(hash)
+	r.tallyOf(sale).watchers.add(UserOf(userID))
 }
 
 // Tried counts a purchase and what it was told.
-func (r *Recorder) Tried(sale *domain.Sale, userID, variantID, outcome string, at time.Time) {
-	hash := hashOf(userID)
+func (r *Recorder) Tried(sale *domain.Sale, user User, variantID, outcome string, at time.Time) {
 	// Only the sale's own ids may become keys: anyone can make up others.
 	variant, _ := sale.Variant(variantID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	tally := r.tallyOf(sale)
 	tally.attempts[attempt{variant.ID, outcome}]++
-	tally.buyers.add(hash)
+	tally.buyers.add(user)
 	tally.pointAt(domain.TimeOf(at)+r.skew).Attempts++
 }
 

@@ -32,7 +32,7 @@ func TestDistinctUsersOfAllNodesAreCountedWithinTwoPercent(t *testing.T) {
 			r := NewRecorder(domain.Now)
 			for i := range 2 * users {
 				if r.Watched(drop, fmt.Sprint("user-", i)); i < users && i%3 == node {
-					r.Tried(drop, fmt.Sprint("user-", i), "a", "sold_out", time.Time{})
+					r.Tried(drop, UserOf(fmt.Sprint("user-", i)), "a", "sold_out", time.Time{})
 				}
 			}
 			if err := totals.Add(r.take()[0]); err != nil {
@@ -50,7 +50,7 @@ func TestDistinctUsersOfAllNodesAreCountedWithinTwoPercent(t *testing.T) {
 func TestOneBotIsOneBuyerAndMakesUpNoVariants(t *testing.T) {
 	r, totals := NewRecorder(domain.Now), &Totals{}
 	for i := range 5000 {
-		r.Tried(drop, "bot", fmt.Sprint(i), "bad_request", time.Now())
+		r.Tried(drop, UserOf("bot"), fmt.Sprint(i), "bad_request", time.Now())
 	}
 	if err := totals.Add(r.take()[0]); err != nil {
 		t.Fatal(err)
@@ -81,10 +81,10 @@ func TestARushKeepsItsSecondsThroughAMonthOfTrickle(t *testing.T) {
 	r.skew = 0
 	const rush, trickle = 60, 30_000
 	for i := range rush * 1000 {
-		r.Tried(drop, "ann", "a", "sold_out", time.Unix(int64(100+i/1000), 0))
+		r.Tried(drop, UserOf("ann"), "a", "sold_out", time.Unix(int64(100+i/1000), 0))
 	}
 	for i := range trickle {
-		r.Tried(drop, "ann", "a", "sold_out", time.Unix(int64(200+90*i), 0))
+		r.Tried(drop, UserOf("ann"), "a", "sold_out", time.Unix(int64(200+90*i), 0))
 	}
 	points := r.take()[0].Points()
 	timeline := build(t, &Totals{}, points, Takings{Latest: seen(100, 0, 0, 0)}).Timeline
@@ -113,9 +113,9 @@ func TestAFailedSaveComesAgainUnchangedAndAStopSavesTheRest(t *testing.T) {
 			}
 			return saveCtx.Err()
 		})
-		r.Tried(drop, "ann", "a", "first", time.Now())
+		r.Tried(drop, UserOf("ann"), "a", "first", time.Now())
 		time.Sleep(saveEvery + time.Second)
-		r.Tried(drop, "ann", "a", "second", time.Now())
+		r.Tried(drop, UserOf("ann"), "a", "second", time.Now())
 		time.Sleep(saveEvery)
 		stop()
 		synctest.Wait()

@@ -17,10 +17,14 @@ type users struct {
 	sketch *hyperloglog.Sketch
 }
 
-// hashOf must be the same on all nodes and in all releases.
-func hashOf(userID string) uint64 { return xxhash.Sum64String(userID) }
+// User is the hash of a user's id.
+type User uint64
 
-func (u *users) add(hash uint64) {
+// UserOf must be the same on all nodes and in all releases.
+func UserOf(userID string) User { return User(xxhash.Sum64String(userID)) }
+
+func (u *users) add(user User) {
+	hash := uint64(user)
 	if u.sketch == nil {
 		if len(u.listed) < maxListedUsers {
 			u.listed = append(u.listed, hash)

@@ -237,3 +237,23 @@ func TestThePublicListFiltersByTagAndSortsByStart(t *testing.T) {
 	refused(t, shop.http(0, "", http.MethodGet, "/v1/sales?tag=Shoes", nil).err(), domain.BadRequest, "tag")
 	shop.connect(0, "ann").get(domain.Confirmed, "secret", "k")
 }
+
+func TestWithdrawingEmptiesALongLineAndTakesItsEntriesOutOfTheDraw(t *testing.T) {
+	onBothStores(t, func(t *testing.T, shop *shop) {
+		const entries = 600
+		shop.openSale("s", object{"draw_at": in(50 * time.Minute), "per_user_limit": 2, "variants": []object{{"id": "a", "stock": 5}, {"id": "b", "stock": 1}}})
+		together(20, func(worker int) {
+			for i := worker; i < entries; i += 20 {
+				must(shop.buyOverHTTP(i, fmt.Sprint(i), "s", object{"key": "k", "variant_id": "a", "quantity": 1 + i%2}))
+			}
+		})
+		// The last entries may not be stored yet, and must end in the same way.
+		shop.edit("s", object{"variants": []object{{"id": "a", "stock": 5, "withdrawn": true}, {"id": "b", "stock": 1}}})
+		shop.awaitOrders("s", domain.Cancelled, entries)
+		again := shop.connect(0, "0")
+		entry := again.get(domain.Waiting, "s", "other", ofVariant("b"))
+		shop.drawSoon("s")
+		again.awaitOrder(entry.ID, domain.Confirmed)
+		equal(t, "entries in the draw", shop.audit("s").Counts["entries"], 1)
+	})
+}

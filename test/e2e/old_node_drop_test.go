@@ -35,7 +35,7 @@ func TestANodeOfRelease1SharesOnlyTheSalesWhoseRulesItKnows(t *testing.T) {
 	equal(t, "the version after a dry run", shop.version("plain"), 1)
 
 	for id, rule := range map[string]object{
-		"early":     {"early_access": earlyAccess("member", -time.Hour)},
+		"early":     {"early_access": earlyAccess("member", -time.Hour), "variants": []object{{"id": "a", "stock": 1}}},
 		"held-back": {"variants": []object{{"id": "a", "stock": 1, "requires_claim": "guest"}}},
 		"withdrawn": {"variants": []object{{"id": "a", "stock": 1, "withdrawn": true}}},
 	} {
