@@ -48,7 +48,7 @@ var testRounds = []struct {
 	{"nodes", single, "kill-lease-holder freeze-lease-holder redis-swallow pubsub-swallow redis-cut redis-lose-reply postgres-lose-commit", nil},
 	{"redis", single, "redis-flush redis-flush-in-refill redis-restart-empty redis-flush-large redis-old-snapshot redis-lose-stream postgres-cut postgres-failover", nil},
 	{"sentinel", sentinel, "sentinel-failover freeze-in-transaction postgres-swallow postgres-crash redis-full withdraw-variant", nil},
-	{"cluster", cluster, "cluster-lose-master kill-in-draw kill-node redis-flush-scripts pubsub-cut rolling-restart sale-freeze provider-refusal", nil},
+	{"cluster", cluster, "cluster-lose-master kill-in-draw kill-node redis-flush-scripts pubsub-cut rolling-restart sale-freeze provider-refusal block-user", nil},
 	{"provider", single, "provider-outage provider-rate-limit provider-lose-answers sale-freeze-flush", []string{
 		"waits for a page given back", "pages closed before their units went back", "provider's payments sent back", "orders thawed",
 	}},

@@ -60,6 +60,7 @@ var faults = []fault{
 	{name: "sale-freeze", inject: (*round).freezeSales},
 	{name: "sale-freeze-flush", inject: (*round).freezeSalesAndFlush, needs: single, losesRedis: true},
 	{name: "withdraw-variant", inject: (*round).withdrawVariant},
+	{name: "block-user", inject: (*round).blockUsers},
 }
 
 // largeFault is not dealt with the others: it takes a round to itself, once in a run.

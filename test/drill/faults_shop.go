@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/flashgate/flashgate/test/drill/checker"
@@ -51,6 +52,49 @@ func (r *round) setWithdrawn(ctx context.Context, withdrawn bool) error {
 		return fmt.Errorf("the edit left %+v", stored.Variants[i])
 	}
 	return nil
+}
+
+// blockUsers blocks one of the crowd, and a stranger who stands in line and goes on asking every node.
+func (r *round) blockUsers(ctx context.Context) error {
+	w := oneUnit(stillSale, r.stranger())
+	w.wait = true
+	place, err := r.buyUntilStored(ctx, nil, w)
+	if err != nil {
+		return err
+	}
+	users, keys := []string{pick(r.random, r.crowd.buyers).id, w.UserID}, 0
+	set := func(method string) (err error) {
+		for _, id := range users {
+			err = errors.Join(err, r.admin(ctx, method, "/blocks/"+id, nil, nil))
+		}
+		return err
+	}
+	awaitNodes := func(refusing bool) error {
+		return await(ctx, "every node to hear of the change", func() bool {
+			return !slices.ContainsFunc(r.nodes, func(n *node) bool {
+				keys++
+				again := oneUnit(steadySale, w.UserID)
+				again.Key = strconv.Itoa(keys)
+				_, err := r.buyOnce(ctx, n, again)
+				return unsettled(err) || (codeOf(err) == "not_eligible") != refusing
+			})
+		})
+	}
+	block := checker.Block{Possible: checker.Period{From: time.Now()}}
+	err = set(http.MethodPut)
+	block.Certain.From = time.Now()
+	err = errors.Join(err, awaitNodes(true), await(ctx, "the place in line to be cancelled", func() bool {
+		now, _ := r.readOrder(ctx, r.anyNode(), w, place.ID)
+		return now.Status == "cancelled"
+	}))
+	block.Certain.To = time.Now()
+	pause(ctx, payWithinMS*time.Millisecond)
+	err = errors.Join(err, set(http.MethodDelete), awaitNodes(false))
+	block.Possible.To = time.Now()
+	for _, block.UserID = range users {
+		r.journal.Blocked(block)
+	}
+	return err
 }
 
 func (r *round) freezeSales(ctx context.Context) error {

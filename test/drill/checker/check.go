@@ -84,6 +84,7 @@ func judge(journal *Journal, b *books, m *mirror, outside Outside, counts map[st
 		c.admissions()
 		c.answers()
 		c.causes()
+		c.blocks()
 		c.money(outside.Owed)
 		c.pages(outside.Pages)
 		c.draw()

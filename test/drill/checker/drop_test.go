@@ -85,3 +85,21 @@ func TestCheckerCountsOnlyOrdersThatHeldAUnitByChoice(t *testing.T) {
 		"refused for places":        {TrueRefusal, Sale{}, func(s *story) { refuse(thrice(s, "waiting", "by_buyer")) }},
 	})
 }
+
+func TestCheckerKnowsBlocks(t *testing.T) {
+	block := func(s *story) *story {
+		s.journal.Blocked(Block{"a", Period{secondsIn(10), secondsIn(20)}, Period{secondsIn(11), secondsIn(19)}})
+		return s
+	}
+	tellAll(t, map[string]tale{
+		"refused in the block":       {"", Sale{}, func(s *story) { block(s).refuse(request("a", 12, 13), "not_eligible") }},
+		"refused after it":           {TrueRefusal, Sale{}, func(s *story) { block(s).refuse(request("a", 21, 22), "not_eligible") }},
+		"another is refused":         {TrueRefusal, Sale{}, func(s *story) { block(s).refuse(request("b", 12, 13), "not_eligible") }},
+		"buys in the block":          {OpenSale, Sale{}, func(s *story) { block(s).at(12).move("a", "confirmed") }},
+		"bought just before":         {"", Sale{}, func(s *story) { o := block(s).reserve("a"); s.at(12).store(o, "confirmed") }},
+		"served in the block":        {OpenSale, Sale{}, func(s *story) { block(s).move("a", "waiting"); s.at(12).move("a", "confirmed") }},
+		"taken out of the line":      {"", Sale{}, func(s *story) { block(s).move("a", "waiting"); s.at(12).cancel("a", "blocked") }},
+		"taken out after the block":  {JustCause, Sale{}, func(s *story) { block(s).move("a", "waiting"); s.at(21).cancel("a", "blocked") }},
+		"loses a unit that they had": {JustCause, Sale{}, func(s *story) { block(s).move("a", "confirmed"); s.at(12).cancel("a", "blocked") }},
+	})
+}

@@ -157,6 +157,9 @@ func (h *history) isTrue(reason string, o Order) bool {
 	case "limit_reached":
 		has := h.tallies[o.UserID]
 		return has.forbids(o.Quantity, h.terms) || h.awaitsDraw && has.units > 0
+	case "not_eligible":
+		// The shop's blocks are no events, so they are judged apart.
+		return true
 	case "sold_out":
 		return !h.fits(o) || h.lineStandsStill() && h.firstThatFits(o.VariantID) >= 0
 	}

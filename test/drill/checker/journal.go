@@ -13,6 +13,7 @@ type Journal struct {
 	sales    map[string]*testimony
 	losses   []Loss
 	silences []Period
+	blocks   []Block
 	members  map[string]bool
 	// clock is set only by tests.
 	clock func() time.Time

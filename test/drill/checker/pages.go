@@ -21,6 +21,8 @@ type Page struct {
 // Period is a stretch of time.
 type Period struct{ From, To time.Time }
 
+func (p Period) overlaps(from, to time.Time) bool { return !from.After(p.To) && !to.Before(p.From) }
+
 // ProviderSilent notes that calls to the provider went unanswered then. Its rate limit is an answer.
 func (j *Journal) ProviderSilent(period Period) {
 	j.mu.Lock()
@@ -29,7 +31,7 @@ func (j *Journal) ProviderSilent(period Period) {
 }
 
 func (j *Journal) wasSilent(from, to time.Time) bool {
-	return slices.ContainsFunc(j.silences, func(p Period) bool { return !from.After(p.To) && !to.Before(p.From) })
+	return slices.ContainsFunc(j.silences, func(p Period) bool { return p.overlaps(from, to) })
 }
 
 // pages holds the provider's record against the sale's.

@@ -171,7 +171,7 @@ func (c *saleCheck) applies(a Attempt, s span, n int, vanished []*Order) (may, m
 	// An entry to a draw, or a buyer who may wait, is never short of stock.
 	needsStock := !m.awaitsDraw && (!a.Wait || !terms.Waitlist && terms.DrawAt.IsZero())
 	may = map[string]bool{
-		"not_eligible":       c.lacksClaim(a.UserID, a.VariantID),
+		"not_eligible":       c.lacksClaim(a.UserID, a.VariantID) || c.journal.mayBeBlocked(a.UserID, s.from, s.to),
 		"ended":              m.endedByHand || !s.to.Before(terms.EndsAt),
 		"paused":             m.paused,
 		"not_started":        s.from.Before(startsAt),
@@ -197,6 +197,7 @@ func (c *saleCheck) causes() {
 		// The line may be given a unit in Postgres while a reservation of it is on its way there.
 		lostToLine := o.Reason == "sold_out" && (terms.Waitlist || !terms.DrawAt.IsZero())
 		switch {
+		case o.Reason == "blocked" || o.Reason == "not_eligible":
 		case o.Reason == "withdrawn":
 			c.counts["waiters of a withdrawn variant"]++
 		case o.Status == "cancelled" && c.testimony.cancels[[2]string{o.ID, o.Reason}].IsZero():
