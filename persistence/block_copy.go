@@ -7,14 +7,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/wait"
 )
 
-// blockPollEvery leaves half of the promised second to the query.
-const blockPollEvery = 500 * time.Millisecond
+const (
+	// blockPollEvery leaves half of the promised second to the query.
+	blockPollEvery = 500 * time.Millisecond
+	// blocksPerRead lets a busy node get through a long list, where one read might time out again and again.
+	blocksPerRead = 2000
+)
 
 // blockCopy is a node's copy of who is blocked. It follows the database, so a purchase asks no store, and Redis has
 // nothing to lose. The database checks each order again as it stores it.
@@ -23,18 +25,29 @@ type blockCopy struct {
 	sweeper *blockSweeper
 	wakeup  chan struct{}
 
-	lastNumber atomic.Int64
-	moved      wait.Signal
-	// byNumber belongs to the one goroutine that follows the database.
-	byNumber map[int64]string
-
+	moved  wait.Signal
 	hasAny atomic.Bool
-	mu     sync.RWMutex
-	users  map[string]bool
+
+	// Only the one goroutine that follows the database writes these, so it reads them without the lock.
+	mu  sync.RWMutex
+	set *blockSet
+}
+
+// blockSet is the blocks as they stood after the change with lastNumber.
+type blockSet struct {
+	users      map[string]bool
+	byNumber   map[int64]string
+	lastNumber int64
+	// readAfreshAt keeps a list whose size was spoilt by hand from being read again at every poll.
+	readAfreshAt int64
+}
+
+func newBlockSet(readAfreshAt int64) *blockSet {
+	return &blockSet{users: map[string]bool{}, byNumber: map[int64]string{}, readAfreshAt: readAfreshAt}
 }
 
 func newBlockCopy(pool *pool, sweeper *blockSweeper) *blockCopy {
-	return &blockCopy{pool: pool, sweeper: sweeper, wakeup: make(chan struct{}, 1), byNumber: map[int64]string{}, users: map[string]bool{}}
+	return &blockCopy{pool: pool, sweeper: sweeper, wakeup: make(chan struct{}, 1), set: newBlockSet(0)}
 }
 
 // IsBlocked answers from memory, and is at most a second behind while the database answers.
@@ -44,7 +57,7 @@ func (c *blockCopy) IsBlocked(userID string) bool {
 	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.users[userID]
+	return c.set.users[userID]
 }
 
 // awaitNumber waits briefly until the copy has that change.
@@ -53,7 +66,11 @@ func (c *blockCopy) awaitNumber(number int64) {
 	case c.wakeup <- struct{}{}:
 	default:
 	}
-	c.moved.UntilOrAfter(time.Second, func() bool { return c.lastNumber.Load() >= number })
+	c.moved.UntilOrAfter(time.Second, func() bool {
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+		return c.set.lastNumber >= number
+	})
 }
 
 func (c *blockCopy) follow(ctx context.Context) {
@@ -67,7 +84,7 @@ func (c *blockCopy) follow(ctx context.Context) {
 		case <-poll.C:
 		}
 		// An outage is logged where it is found.
-		if !c.pool.away.Load() {
+		if !c.pool.away.Load() && ctx.Err() == nil {
 			if err := c.LoadBlocks(ctx); domain.IsCode(err, domain.Internal) {
 				c.pool.outage.Bug(err)
 			}
@@ -77,83 +94,63 @@ func (c *blockCopy) follow(ctx context.Context) {
 
 // LoadBlocks brings the copy up to date. Call it before the node sells, and leave it to Run afterwards.
 func (c *blockCopy) LoadBlocks(ctx context.Context) error {
-	var lastNumber int64
+	var list blockListRow
 	var unsettled bool
 	pollCtx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	err := c.pool.db.NewRaw("SELECT last_number, (SELECT min(created_at) FROM flashgate_blocks WHERE NOT settled) IS NOT NULL FROM flashgate_block_list").
-		Scan(pollCtx, &lastNumber, &unsettled)
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // The node is stopping.
+	err := c.pool.db.NewRaw("SELECT last_number, size, (SELECT min(created_at) FROM flashgate_blocks WHERE NOT settled) IS NOT NULL FROM flashgate_block_list").
+		Scan(pollCtx, &list.LastNumber, &list.Size, &unsettled)
+	if err != nil {
+		return c.pool.checked(err)
 	}
 	if unsettled {
 		c.sweeper.wake()
 	}
-	if err != nil || lastNumber == c.lastNumber.Load() {
-		return c.pool.checked(err)
+	// The database has been restored, or has dropped unblocks that this node never read.
+	set := c.set
+	if list.LastNumber < set.lastNumber || list.LastNumber == set.lastNumber && list.Size != int64(len(set.users)) && set.readAfreshAt != list.LastNumber {
+		set = newBlockSet(list.LastNumber)
 	}
-	return c.pool.bounded(ctx, c.readChanges)
-}
-
-func (c *blockCopy) readChanges(ctx context.Context) error {
-	tx, err := c.pool.db.beginSnapshot(ctx)
-	if err != nil {
-		return err
+	for set.lastNumber < list.LastNumber {
+		if err := c.pool.bounded(ctx, func(ctx context.Context) error { return c.readPage(ctx, set, list.LastNumber) }); err != nil {
+			return fmt.Errorf("read blocks: %w", err)
+		}
 	}
-	defer tx.Rollback() //nolint:errcheck // It has only read.
-	var list blockListRow
-	if err := tx.NewSelect().Model(&list).Scan(ctx); err != nil {
-		return fmt.Errorf("read the list of blocks: %w", err)
-	}
-	// A database that has been restored may be behind the copy.
-	after := c.lastNumber.Load()
-	if after == 0 || list.LastNumber < after || list.LastNumber-after > unblocksKept {
-		err = c.readAll(ctx, tx)
-	} else if err = c.readAfter(ctx, tx, after); err == nil && int64(len(c.users)) != list.Size {
-		err = c.readAll(ctx, tx)
-	}
-	if err != nil {
-		return fmt.Errorf("read blocks: %w", err)
-	}
-	c.hasAny.Store(len(c.users) > 0)
-	c.lastNumber.Store(list.LastNumber)
+	c.mu.Lock()
+	c.set = set
+	c.hasAny.Store(len(set.users) > 0)
+	c.mu.Unlock()
 	c.moved.Notify()
 	return nil
 }
 
-func (c *blockCopy) readAll(ctx context.Context, tx bun.Tx) error {
-	var rows []blockRow
-	if err := tx.NewSelect().Model(&rows).Column("user_id", "number").Scan(ctx); err != nil {
+// readPage needs no snapshot: a block that ends meanwhile is either never read, or removed by a later page.
+func (c *blockCopy) readPage(ctx context.Context, set *blockSet, upTo int64) error {
+	var users []string
+	var numbers, ended []int64
+	err := c.pool.db.NewRaw("SELECT user_id, number FROM flashgate_blocks WHERE number > ? AND number <= ? ORDER BY number LIMIT ?",
+		set.lastNumber, upTo, blocksPerRead).Scan(ctx, &users, &numbers)
+	if err != nil {
 		return err
 	}
-	users, byNumber := make(map[string]bool, len(rows)), make(map[int64]string, len(rows))
-	for _, row := range rows {
-		users[row.UserID], byNumber[row.Number] = true, row.UserID
+	if len(numbers) == blocksPerRead {
+		upTo = numbers[blocksPerRead-1]
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.users, c.byNumber = users, byNumber
-	return nil
-}
-
-func (c *blockCopy) readAfter(ctx context.Context, tx bun.Tx, after int64) error {
-	var added []blockRow
-	var ended []int64
-	if err := tx.NewSelect().Model(&added).Column("user_id", "number").Where("number > ?", after).Scan(ctx); err != nil {
-		return err
-	}
-	if err := tx.NewRaw("SELECT block_number FROM flashgate_unblocks WHERE number > ?", after).Scan(ctx, &ended); err != nil {
+	err = c.pool.db.NewRaw("SELECT block_number FROM flashgate_unblocks WHERE number > ? AND number <= ?", set.lastNumber, upTo).Scan(ctx, &ended)
+	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The ended come first, because a user may have been blocked again since.
 	for _, number := range ended {
-		delete(c.users, c.byNumber[number])
-		delete(c.byNumber, number)
+		delete(set.users, set.byNumber[number])
+		delete(set.byNumber, number)
 	}
-	for _, row := range added {
-		c.users[row.UserID], c.byNumber[row.Number] = true, row.UserID
+	for i, userID := range users {
+		set.users[userID], set.byNumber[numbers[i]] = true, userID
 	}
+	set.lastNumber = upTo
+	c.hasAny.Store(len(c.set.users) > 0)
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	maxBlocks = 100_000
-	// A node that is more than this many changes behind reads all the blocks again.
+	// A node that has missed an unblock older than this many changes finds the size wrong, and reads all blocks again.
 	unblocksKept  = 10_000
 	blockPatience = 10 * time.Second
 )

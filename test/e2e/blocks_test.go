@@ -121,13 +121,25 @@ func TestAnotherNodeFinishesABlockWhoseNodeDied(t *testing.T) {
 	})
 }
 
+func TestANodeThatMissedAnUnblockReadsTheListAgain(t *testing.T) {
+	t.Parallel()
+	shop := startShop(t, unlimited)
+	shop.openSale("s", nil)
+	shop.block("ann")
+	shop.block("bot")
+	shop.sql("DELETE FROM flashgate_blocks WHERE user_id = 'ann'; UPDATE flashgate_block_list SET last_number = 20000, size = 1")
+	shop.connect(0, "ann").awaitBlocked("s", false)
+	refused(t, errOf(shop.connect(0, "bot").buy("s", "k")), domain.NotEligible)
+}
+
 func TestAHundredThousandUsersCanBeBlockedAndNoMore(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, unlimited)
 	shop.openSale("s", nil)
 	shop.sql(`INSERT INTO flashgate_blocks SELECT 'bot-' || n, n, 1, true FROM generate_series(1, 99990) AS n;
 		UPDATE flashgate_block_list SET last_number = 99990, size = 99990`)
-	shop.connect(0, "bot-50000").awaitBlocked("s", true)
+	shop.connect(0, "bot-99990").awaitBlocked("s", true)
+	refused(t, errOf(shop.connect(0, "bot-2001").buy("s", "k")), domain.NotEligible)
 	together(20, func(i int) { shop.as(0, adminToken, http.MethodPut, fmt.Sprint("/blocks/new-", i), nil) })
 	last := adminOK[struct{ Blocks []domain.Block }](shop, http.MethodGet, "/blocks?after=99990", nil).Blocks
 	equal(t, "blocks that still fitted", len(last), 10)
