@@ -6,6 +6,9 @@ import { batched, byId, h, render, submitted } from "../shop/shared/dom.js";
 import { field, icon, takeTokenFromAddress } from "../shop/shared/widgets.js";
 import { alarms, failedWebhooks } from "./alarms.js";
 import { Api } from "./api.js";
+import { blocksPage } from "./blocks.js";
+import { buyerPage } from "./buyer-page.js";
+import { logPage } from "./log.js";
 import { operatorsPage } from "./operators-page.js";
 import { orderPage } from "./order-page.js";
 import { Outcomes } from "./outcomes.js";
@@ -37,6 +40,9 @@ const ROUTES = [
   [/^#\/sales\/([\w-]+)$/, salePage],
   [/^#\/orders\/([\w-]+)$/, orderPage],
   [/^#\/orders$/, searchPage],
+  [/^#\/buyer$/, buyerPage],
+  [/^#\/blocks$/, blocksPage],
+  [/^#\/log$/, logPage],
   [/^#\/refunds$/, refundsPage],
   [/^#\/webhooks$/, webhooksPage],
   [/^#\/operators$/, operatorsPage, "admin"],
@@ -147,7 +153,9 @@ function gate() {
 
 /** @param {Schemas["Operator"] | undefined} me @param {Status} [status] */
 function sidebar(me, status) {
-  const section = /^#\/(orders|refunds|webhooks|operators)/.exec(location.hash)?.[0] ?? "#/";
+  const section =
+    /^#\/(orders|refunds|webhooks|blocks|log|operators)/.exec(location.hash.replace("#/buyer", "#/orders"))?.[0] ??
+    "#/";
   /** @param {string} href @param {string} text @param {number} [waiting] */
   const link = (href, text, waiting = 0) =>
     h(
@@ -168,6 +176,8 @@ function sidebar(me, status) {
       link("#/orders", "Orders"),
       link("#/refunds", "Refunds", owedPayments),
       link("#/webhooks", "Webhooks", status && failedWebhooks(status)),
+      link("#/blocks", "Blocks"),
+      link("#/log", "Log"),
       may("admin") && link("#/operators", "Operators"),
     ),
     h(

@@ -3,7 +3,7 @@
 /** @import { Outcome } from "./outcomes.js" */
 import { focusSoon, h } from "../shop/shared/dom.js";
 import { field, icon } from "../shop/shared/widgets.js";
-import { details, pageHead, panel, table, when, words } from "./parts.js";
+import { details, operatorLink, pageHead, panel, table, when, words } from "./parts.js";
 
 /** @typedef {Schemas["Operator"]} Operator */
 
@@ -113,7 +113,7 @@ export const operatorsPage = ({ api, work, me, redraw }) => {
   /** @param {Operator[]} operators */
   const operatorTable = (operators) =>
     table(operators, "Nobody has a token of their own yet.", (operator) => operator.name, {
-      Name: ({ name }) => [h("b", null, name), isMe(name) && h("span.hint", null, " you")],
+      Name: ({ name }) => [operatorLink(name), isMe(name) && h("span.hint", null, " you")],
       Role: ({ role }) => words(role),
       "Token made": (operator) => when(operator.created_at),
       Actions: (operator) =>

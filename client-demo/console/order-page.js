@@ -2,6 +2,7 @@
 /** @import { Order, Sale } from "./api.js" */
 /** @import { Page } from "./main.js" */
 import { h } from "../shop/shared/dom.js";
+import { logPanel } from "./log.js";
 import { orderActions } from "./order-actions.js";
 import { badge, buyerLink, count, details, money, pageHead, panel, saleLink, table, when, words } from "./parts.js";
 import { sentBackButton } from "./refunds-page.js";
@@ -12,6 +13,7 @@ import { sentBackButton } from "./refunds-page.js";
 const REASONS = {
   by_shop: "Cancelled by the shop",
   by_buyer: "Cancelled by the buyer",
+  blocked: "The buyer was blocked",
   withdrawn: "Its variant was withdrawn",
 };
 
@@ -25,6 +27,7 @@ export const orderPage = (desk, typedId) => {
     const { sale_id } = order.value ?? (await order.read());
     return api.call("GET /sales/{sale_id}", { sale_id });
   });
+  const log = logPanel(desk, "order", ids.order_id);
   work.subject = () => order.value?.version;
 
   /** @param {Order} answer */
@@ -75,6 +78,7 @@ export const orderPage = (desk, typedId) => {
         ),
       ),
       panel("Payments", false, payments(shown)),
+      log(),
     ];
   };
 };

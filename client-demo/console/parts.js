@@ -21,6 +21,7 @@ const TONES = {
   refund_due: "hot",
   rejected: "hot",
   given_up: "hot",
+  blocked: "hot",
 };
 
 /** @param {string} name */
@@ -165,13 +166,17 @@ export const orderLink = (id) => h("a", { href: `#/orders/${id}` }, h("code", nu
 export const saleLink = (id) => h("a", { href: `#/sales/${id}` }, id);
 
 /** @param {string} id */
-export const buyerLink = (id) => h("a", { href: `#/orders?${new URLSearchParams({ q: id })}` }, id);
+export const buyerLink = (id) => h("a", { href: `#/buyer?${new URLSearchParams({ id })}` }, id);
 
-/** @param {Order[]} orders @param {string} ifEmpty @param {"Sale" | "Buyer"} by */
-export function orderTable(orders, ifEmpty, by) {
+/** @param {string} name */
+export const operatorLink = (name) => h("a", { href: `#/log?${new URLSearchParams({ operator: name })}` }, name);
+
+/** @param {Order[]} orders @param {string} ifEmpty @param {"Sale" | "Buyer"} [known] the column that all share */
+export function orderTable(orders, ifEmpty, known) {
   return table(orders, ifEmpty, (order) => order.id, {
     Order: (order) => orderLink(order.id),
-    [by]: (order) => (by === "Sale" ? saleLink(order.sale_id) : buyerLink(order.user_id)),
+    Sale: known !== "Sale" && ((order) => saleLink(order.sale_id)),
+    Buyer: known !== "Buyer" && ((order) => buyerLink(order.user_id)),
     Units: (order) => count(order.quantity) + (order.variant_id ? ` × ${order.variant_id}` : ""),
     Amount: money,
     Status: (order) => badge(order.status),

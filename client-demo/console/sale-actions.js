@@ -8,6 +8,7 @@ import { h } from "../shop/shared/dom.js";
 import { field, icon } from "../shop/shared/widgets.js";
 import { CROWD, sendCrowd } from "./crowd.js";
 import { count, hasEnded, nameOf } from "./parts.js";
+import { forgetDraft } from "./sale-draft.js";
 import { inOperatorsWords } from "./sale-fields.js";
 
 /** @param {Sale} sale */
@@ -106,6 +107,24 @@ export function saleActions({ api, work, status, may }, sale, stats) {
     );
 
   /** @param {Sale} seen */
+  const remove = (seen) =>
+    ask(
+      seen,
+      (sale) => ({
+        title: `Delete ${nameOf(sale)}?`,
+        text: "Its settings and its report are gone for good, and its id is free again. A sale that has an order stays.",
+        yes: "Delete the sale",
+        no: "Keep the sale",
+      }),
+      async (_, before) => {
+        await api.call("DELETE /sales/{sale_id}", { sale_id: before.id });
+        forgetDraft(before.id);
+        await work.go("#/");
+        return { text: `${nameOf(before)} is deleted.` };
+      },
+    );
+
+  /** @param {Sale} seen */
   const changeStock = (seen) =>
     ask(
       seen,
@@ -138,7 +157,7 @@ export function saleActions({ api, work, status, may }, sale, stats) {
     return { text: `${count(CROWD)} simulated buyers were sent in.` };
   }
 
-  return (/** @type {Sale} */ shown) => {
+  return (/** @type {Sale} */ shown, /** @type {boolean} */ hasNoOrder) => {
     if (!may("admin")) return [];
     const running = !isOver(shown);
     const stopped = shown.frozen_at !== undefined || (running && shown.paused);
@@ -151,6 +170,7 @@ export function saleActions({ api, work, status, may }, sale, stats) {
       running && work.button("Change stock", () => changeStock(shown)),
       h("a.button", { key: "edit", href: `#/sales/${shown.id}/edit` }, "Edit"),
       running && work.button("End", () => end(shown), { style: "danger" }),
+      hasNoOrder && work.button("Delete", () => remove(shown), { style: "danger" }),
     ];
   };
 }

@@ -13,6 +13,9 @@ const thisTab = storage("sessionStorage");
 /** @returns {[id: string, saved: Saved][]} */
 const savedDrafts = () => parseExactly(thisTab.get(DRAFTS) ?? "[]");
 
+/** @param {string} id */
+export const forgetDraft = (id) => thisTab.set(DRAFTS, JSON.stringify(savedDrafts().filter(([other]) => other !== id)));
+
 export const forgetDrafts = () => thisTab.set(DRAFTS, undefined);
 
 /** @param {Partial<Sale>} sale */
@@ -52,17 +55,12 @@ export class Draft {
 
   keep() {
     const { base, texts, rows, sent } = this;
-    this.#store([[this.#id, { base, texts, rows, sent }]]);
+    const others = savedDrafts().filter(([id]) => id !== this.#id);
+    thisTab.set(DRAFTS, JSON.stringify([...others, [this.#id, { base, texts, rows, sent }]].slice(-MAX_DRAFTS)));
   }
 
   discard() {
-    this.#store([]);
-  }
-
-  /** @param {[string, Saved][]} own */
-  #store(own) {
-    const others = savedDrafts().filter(([id]) => id !== this.#id);
-    thisTab.set(DRAFTS, JSON.stringify([...others, ...own].slice(-MAX_DRAFTS)));
+    forgetDraft(this.#id);
   }
 
   /** No id has a plus, so a new row is never taken for a stored variant. */

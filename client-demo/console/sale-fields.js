@@ -46,10 +46,21 @@ const LABELS = {
   "variants.withdrawn": "Withdrawn: it sells no more",
   "variants.metadata": "Own metadata",
 };
+/** @type {Record<string, string>} */
+const SHORT_LABELS = {
+  waitlist: "Waitlist",
+  unlisted: "Unlisted",
+  accept_late_payment: "Accept late payment",
+  pay_within_ms: "Time to pay",
+  "variants.withdrawn": "Withdrawn",
+};
 const MAX_SECONDS_TO_PAY = 30 * 24 * 3600;
 
 /** @param {string} name */
 export const labelOf = (name) => LABELS[name.replace(/\[.*\]/, "")];
+
+/** A checkbox's label is a whole sentence. @param {string} name */
+export const shortLabelOf = (name) => SHORT_LABELS[name] ?? labelOf(name);
 
 /** The checkbox that picks between two times that read the same. @param {string} name */
 export const secondPassOf = (name) => `${name}.second`;

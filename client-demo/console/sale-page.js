@@ -4,8 +4,8 @@
 import { h } from "../shop/shared/dom.js";
 import { clockParts } from "../shop/shared/widgets.js";
 import { auditPanel } from "./audit-panel.js";
-import { Chart } from "./chart.js";
 import { List } from "./list.js";
+import { logPanel } from "./log.js";
 import {
   badge,
   count,
@@ -22,6 +22,7 @@ import {
   when,
   words,
 } from "./parts.js";
+import { reportPanel } from "./report-panel.js";
 import { saleActions } from "./sale-actions.js";
 
 const STATUSES = ["waiting", "confirmed", "paid", "refunded", "expired", "cancelled", "rejected", "missed"];
@@ -30,19 +31,15 @@ const STATUSES = ["waiting", "confirmed", "paid", "refunded", "expired", "cancel
 export const salePage = (desk, id) => {
   const { api, work } = desk;
   const ids = { sale_id: id };
-  const chart = new Chart();
   // The sale comes from the database and its figures from Redis, so each is shown without the other.
   const sale = work.poll(2000, () => api.call("GET /sales/{sale_id}", ids));
-  const stats = work.poll(1000, async () => {
-    const latest = await api.call("GET /sales/{sale_id}/stats", ids);
-    const { now, remaining, unpaid } = latest.state;
-    chart.add({ at: Date.parse(now), remaining, unpaid, paid: paidUnits(latest) });
-    return latest;
-  });
+  const stats = work.poll(1000, () => api.call("GET /sales/{sale_id}/stats", ids));
   work.subject = () => sale.value?.version;
   const actions = saleActions(desk, sale, stats);
   const audit = auditPanel(desk, id);
   const orders = ordersPanel(desk, id);
+  const report = reportPanel(desk, id);
+  const log = logPanel(desk, "sale", id);
 
   return () => {
     const shown = sale.value;
@@ -53,11 +50,13 @@ export const salePage = (desk, id) => {
     const { live } = stats;
     const below = [...phaseBadges(shown, live, api.now()), h("code", null, id), live && timeLeft(shown, live)];
     return [
-      pageHead(shown.title, { above: ["#/", "Sales"], below, actions: actions(shown) }),
-      stats.show((stats) => [figures(stats, shown), panel("Units, live", chart.legend(), chart.draw(stats.stock))]),
+      pageHead(shown.title, { above: ["#/", "Sales"], below, actions: actions(shown, orders.noneYet()) }),
+      stats.show((stats) => figures(stats, shown)),
+      report(shown),
       shown.variants && panel("Variants", false, variantTable(shown, live)),
       h("div.columns", null, panel("Settings", false, sale.show(settings)), audit(shown.currency)),
-      orders(),
+      orders.draw(),
+      log(shown.currency),
     ];
   };
 };
@@ -70,7 +69,7 @@ function ordersPanel({ api, work }, saleId) {
   );
   const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => list.filter("status", target.value);
 
-  return () => {
+  function draw() {
     const shown = filter();
     const kind = shown.status ?? "all";
     async function download() {
@@ -90,7 +89,12 @@ function ordersPanel({ api, work }, saleId) {
       work.button(`Export ${kind}`, download),
     );
     const ifEmpty = shown.status ? `No order is ${shown.status}.` : "No orders yet.";
-    return panel("Orders", tools, ...list.show(({ orders }) => orderTable(orders, ifEmpty, "Buyer")));
+    return panel("Orders", tools, ...list.show(({ orders }) => orderTable(orders, ifEmpty, "Sale")));
+  }
+
+  return {
+    draw,
+    noneYet: () => !filter().status && !work.query.has("after") && list.source.value?.orders.length === 0,
   };
 }
 

@@ -2,7 +2,7 @@
 import { h, submitted } from "../shop/shared/dom.js";
 import { field, icon } from "../shop/shared/widgets.js";
 import { List } from "./list.js";
-import { orderTable, pageHead, panel } from "./parts.js";
+import { buyerLink, orderTable, pageHead, panel } from "./parts.js";
 
 /** @type {Page} */
 export const searchPage = ({ api, work }) => {
@@ -27,6 +27,11 @@ export const searchPage = ({ api, work }) => {
       field(label, { name: "q", type: "search", value: search, required: true, maxlength: 255 }),
       h("button.button.primary", null, icon("search"), "Find"),
     ),
-    list && panel(`Found for ${search}`, false, ...list.show(({ orders }) => orderTable(orders, "No orders.", "Sale"))),
+    list &&
+      panel(
+        `Found for ${search}`,
+        h("p.small", null, "As a buyer: ", buyerLink(search)),
+        ...list.show(({ orders }) => orderTable(orders, "No orders.")),
+      ),
   ];
 };

@@ -45,7 +45,7 @@ describe("on a bad day", { concurrency: 2 }, () => {
     const page = await open(t, `#/sales/${sale.id}`);
     await sees(figure(page, "Refunded"), /^1$/);
     await sees(figure(page, "Paid"), /^1$/);
-    await sees(page.getByRole("row", { name: "Extra large" }), /\$50\.00\s+5\s+3/);
+    await sees(page.getByRole("row", { name: "Extra large xl" }), /\$50\.00\s+5\s+3/);
 
     await page.getByLabel("Status of the orders").selectOption("paid");
     await page.getByRole("link", { name: kept.id }).click();

@@ -37,6 +37,78 @@ describe("a team", { concurrency: 2 }, () => {
     await sees(theirs.getByRole("alert"), "Your token has been replaced or removed");
   });
 
+  test("the log says who did what, on the sale's page, the order's and its own", async (t) => {
+    const sale = await shopSale({ price: 500 });
+    const order = await demo.client(t, "cy").buy(sale.id);
+    const page = await open(t, `#/orders/${order.id}`, { token: await tokenOf("omar", "support") });
+    const log = page.locator("section", { hasText: "Who did what" });
+    await button(page, "Cancel order").click();
+    await answer(page, "Cancel the order");
+    await sees(log, /Cancelled the order\s+Status: confirmed → cancelled\s+omar/);
+    await demo.admin("PUT", `/sales/${sale.id}`, { ...sale, price: 750 });
+    await page.getByRole("link", { name: sale.title }).click();
+    await sees(log, /Edited the sale\s+Price: \$5\.00 → \$7\.50\s+admin[^]*Created the sale/);
+
+    await page.getByRole("link", { name: "Log" }).click();
+    await sees(page.locator("table"), "Price: $5.00 → $7.50");
+    await wantUsable(page);
+    await fill(page, { Operator: "omar" });
+    await button(page, "Filter").click();
+    await sees(page.locator("tbody"), new RegExp(`^\\s*Cancelled the order[^]*${order.id}\\s+omar\\s+.*\\s*$`));
+  });
+
+  test("a buyer is blocked, and erased once nothing stands in the way", async (t) => {
+    const user = "bot/1?&#";
+    const [sale, other] = await Promise.all([shopSale(), shopSale()]);
+    const bot = demo.client(t, user);
+    const order = await bot.buy(sale.id);
+    const page = await open(t, `#/orders/${order.id}`);
+    await page.getByRole("link", { name: user }).click();
+    await button(page, "Block").click();
+    await answer(page, "Block the buyer");
+    await sees(page.locator(".page-head"), "Blocked");
+    await assert.rejects(bot.buy(other.id), { code: "not_eligible" });
+    await wantUsable(page);
+    await page.getByRole("link", { name: "Blocks" }).click();
+    await button(page.getByRole("row", { name: user }), "Unblock").click();
+    await answer(page, "Unblock the buyer");
+    await sees(page.locator("main"), "Nobody is blocked");
+
+    await page.goBack();
+    await button(page, "Erase").click();
+    for (const [typed, refusal] of [
+      ["bot", "not this buyer’s id"],
+      [user, "which has not ended"],
+    ]) {
+      await dialog(page).getByRole("textbox").fill(typed);
+      await answer(page, "Erase the buyer");
+      await sees(dialog(page), refusal);
+    }
+    await demo.admin("POST", `/orders/${order.id}/cancel`);
+    await demo.admin("POST", `/sales/${sale.id}/end`);
+    await answer(page, "Erase the buyer");
+    await sees(outcome(page), "erased from 1 order");
+    assert.match((await demo.admin("GET", `/orders/${order.id}`)).user_id, /^erased-/);
+  });
+
+  test("a sale is deleted only while it has no order, and its id can be used again", async (t) => {
+    const [raced, mistaken] = await Promise.all([shopSale(), shopSale()]);
+    const page = await open(t, `#/sales/${raced.id}`);
+    await button(page, "Delete").click();
+    await demo.client(t, "di").buy(raced.id);
+    await answer(page, "Delete the sale");
+    await sees(dialog(page), "has an order, so it cannot be deleted");
+
+    await page.goto(`${demo.adminURL}/#/sales/${mistaken.id}`);
+    await button(page, "Delete").click();
+    await answer(page, "Delete the sale");
+    await sees(outcome(page), `(${mistaken.id}) is deleted`);
+    await page.getByRole("link", { name: "New sale" }).click();
+    await fill(page, { Title: "Again", Id: mistaken.id, Price: "1", Stock: "1" });
+    await button(page, "Create sale").click();
+    await sees(outcome(page), "is created");
+  });
+
   test("each role is offered only what it may do", async (t) => {
     const sale = await shopSale();
     const order = await demo.client(t, "ann").buy(sale.id);
@@ -44,8 +116,15 @@ describe("a team", { concurrency: 2 }, () => {
     const reading = "Run audit, Export all";
     const page = await open(t, "#/");
     for (const [role, offers] of Object.entries({
-      viewer: ["", reading, "", ""],
-      support: ["", reading, "Mark as paid, Extend, Cancel order, Mark as sent back", "Mark as sent back"],
+      viewer: ["", reading, "", "", "", ""],
+      support: [
+        "",
+        reading,
+        "Mark as paid, Extend, Cancel order, Mark as sent back",
+        "Mark as sent back",
+        "Block",
+        "Block a buyer",
+      ],
     })) {
       await page.goto(`${demo.adminURL}/#token=${await tokenOf(role, role)}`);
       await sees(page.locator(".who"), role);
@@ -54,10 +133,12 @@ describe("a team", { concurrency: 2 }, () => {
         [`sales/${sale.id}`]: order.id,
         [`orders/${order.id}`]: "too little",
         refunds: order.id,
+        "buyer?id=ann": order.id,
+        blocks: "Blocked buyers",
       };
       for (const [index, [hash, loaded]] of Object.entries(pages).entries()) {
         await page.goto(`${demo.adminURL}/#/${hash}`);
-        await sees(page.locator("main"), loaded);
+        await sees(page.locator("main"), new RegExp(`^(?![^]*Loading)[^]*${loaded}`));
         assert.equal(
           (await page.locator("main .button").allInnerTexts()).join(", "),
           offers[index],

@@ -4,7 +4,7 @@ import { after, before, describe, test } from "node:test";
 import { button, newProfile, sees, startBrowser, wantUsable } from "./support/browser.js";
 import { answer, dialog, figure, fill, openConsole, outcome } from "./support/console.js";
 import { ADMIN_TOKEN, inMs, startDemo } from "./support/server.js";
-import { until } from "./support/wait.js";
+import { eventually, until } from "./support/wait.js";
 
 let demo, browser;
 before(async () => ([demo, browser] = await Promise.all([startDemo(), startBrowser()])));
@@ -101,7 +101,7 @@ describe("the console", { concurrency: 2 }, () => {
     await button(page, "Save changes").click();
     await sees(dialog(page), "Whoever waits for s loses their place");
     await answer(page, "Save anyway");
-    await sees(page.locator("table").first(), /s\s+Withdrawn[^]*m\s+Buyers with tier=gold/);
+    await sees(page.locator("section", { hasText: "Sold to" }), /s\s+Withdrawn[^]*m\s+Buyers with tier=gold/);
     const now = await stored(sale);
     assert.deepEqual(
       [now.tags, now.unlisted, now.early_access],
@@ -150,6 +150,23 @@ describe("the console", { concurrency: 2 }, () => {
     await sees(page.locator(".page-head .badge"), "Ended");
   });
 
+  test("draws the report of a sale that was over before its page was opened", async (t) => {
+    const variants = [
+      { id: "s", title: "Small", stock: 1 },
+      { id: "m", stock: 4 },
+    ];
+    const sale = await demo.sale({ variants, payment_provider: "shop" });
+    const order = await demo.client(t, "ann").buy(sale.id, { variantId: "s" });
+    for (const user of ["bo", "cy"]) await assert.rejects(demo.client(t, user).buy(sale.id, { variantId: "s" }));
+    await demo.admin("POST", `/orders/${order.id}/paid`, { reference: "r" });
+    await demo.admin("POST", `/sales/${sale.id}/end`);
+    const page = await open(t, `#/sales/${sale.id}`);
+    const report = page.locator("section", { hasText: "Report" });
+    await sees(report, /Tried\s+3[^]*Won at once\s+1[^]*Refused\s+2[^]*\$19\.99[^]*Small\s+3\s+1\s+2\s+Sold out: 2/);
+    await page.getByRole("img", { name: "At the end 4 remaining, 0 unpaid, 1 paid" }).waitFor();
+    await wantUsable(page);
+  });
+
   test("finds a buyer's order, shows its history as text, refunds it and tracks the money owed", async (t) => {
     const html = "<img src=x onerror=alert(1)>";
     const sale = await demo.sale({ title: html, payment_provider: "shop", currency: "JPY", price: 500 });
@@ -187,7 +204,7 @@ describe("the console", { concurrency: 2 }, () => {
   });
 });
 
-test("one button shows a newcomer a sell-out on the live chart", async (t) => {
+test("one button shows a newcomer a sell-out on the chart", async (t) => {
   const demo = await startDemo();
   t.after(demo.stop);
   demo.client(t);
@@ -198,13 +215,11 @@ test("one button shows a newcomer a sell-out on the live chart", async (t) => {
   const pressed = performance.now();
   await button(page, "Send in a crowd").click();
   const chart = page.getByRole("img", { name: /^Units over time/ });
-  await until(
-    async () => / 0 remaining, \d+ unpaid, [1-9]\d* paid/.test(await chart.getAttribute("aria-label")),
-    60_000,
-  );
+  const soldOut = / 0 remaining, \d+ unpaid, [1-9]\d* paid/;
+  await eventually(async () => assert.match(await chart.getAttribute("aria-label"), soldOut), 90_000);
   t.diagnostic(`sold out ${Math.round(performance.now() - pressed)} ms after the button`);
   await sees(page.locator(".page-head"), "Sold out");
-  assert.match(await chart.locator(".remaining polyline").getAttribute("points"), /,100\.0$/);
+  assert.match(await chart.locator(".remaining polyline").getAttribute("points"), /^0\.0,0\.0 .*,100\.0$/);
 
   // Pressed again, it has no unsold sample left, and makes a sale of its own.
   await page.getByRole("link", { name: "Sales" }).first().click();
