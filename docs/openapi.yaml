@@ -213,6 +213,15 @@ paths:
       parameters:
       - {$ref: '#/components/parameters/sale_id'}
       - {$ref: '#/components/parameters/order_id'}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                only_waiting:
+                  description: Only leave the line. An order that has got its units stays, and the answer is wrong_status.
+                  type: boolean
       responses:
         '200':
           description: OK

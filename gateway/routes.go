@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -209,8 +210,17 @@ func (g *Gateway) getQR(w http.ResponseWriter, r *http.Request, buyer domain.Buy
 	return nil, nil
 }
 
-func (g *Gateway) postCancel(_ http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
-	return changeOrder(g, refOf(r, buyer), g.config.Checkout.Cancel)
+func (g *Gateway) postCancel(w http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {
+	// Release 1 took any body of any type, so only one that has the field must be well formed.
+	body, err := httpapi.ReadBody(w, r, maxMessageBytes)
+	var fields request
+	if err == nil && bytes.Contains(body, []byte("only_waiting")) {
+		err = decode(body, &fields)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return changeOrder(g, refOf(r, buyer), g.cancelFor(&fields))
 }
 
 func (g *Gateway) postPay(w http.ResponseWriter, r *http.Request, buyer domain.Buyer) (any, error) {

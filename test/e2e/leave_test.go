@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -18,6 +19,9 @@ func TestLeavingTheLineSparesAnOrderWhoseTurnHasCome(t *testing.T) {
 	}
 
 	refused(t, leave(ann, first), domain.WrongStatus, "confirmed")
+	path := "/v1/sales/s/orders/" + first.ID + "/cancel"
+	refused(t, errOf(shop.http(0, "ann", http.MethodPost, path, object{"only_waiting": true}).order()), domain.WrongStatus)
+	refused(t, errOf(shop.http(0, "ann", http.MethodPost, path, object{"only_waiting": "yes"}).order()), domain.BadRequest)
 	equal(t, "the order whose turn came", shop.order(first.ID).Status, domain.Confirmed)
 	noError(t, leave(bo, second))
 	noError(t, leave(bo, second))
