@@ -1,6 +1,7 @@
 /** @import * as Api from "./types.js" */
 /** @import { Frame } from "./connection.js" */
 /** @import { Call } from "./http.js" */
+import { Claims } from "./access.js";
 import { Clock } from "./clock.js";
 import { Connection } from "./connection.js";
 import { Emitter } from "./emitter.js";
@@ -31,6 +32,7 @@ export class Flashgate {
   /** @type {Emitter<Api.Events>} */
   #events = new Emitter();
   #orders = new Orders();
+  #claims = new Claims();
   /** @type {Map<string, Watch>} */
   #watches = new Map();
   /** The generation of the connection on which the watches have been sent. */
@@ -56,7 +58,10 @@ export class Flashgate {
       clock: this.#clock,
       storage: options.storage ?? defaultStorage(),
       url,
-      startOf: (saleId) => Date.parse(this.#watches.get(saleId)?.sale?.starts_at ?? ""),
+      startOf: (saleId) => {
+        const sale = this.#watches.get(saleId)?.sale;
+        return sale ? Date.parse(this.access(sale).opensAt) : NaN;
+      },
     });
     this.#wire();
     this.#connection.open();
@@ -73,6 +78,11 @@ export class Flashgate {
 
   now() {
     return this.#clock.now();
+  }
+
+  /** @param {Api.Sale} sale */
+  access(sale) {
+    return this.#claims.accessTo(sale);
   }
 
   /** @type {Api.Flashgate["on"]} */
@@ -102,9 +112,9 @@ export class Flashgate {
     return this.#purchases.buy(saleId, options);
   }
 
-  /** @param {Api.OrderRef} order @param {Api.CallOptions} [options] */
+  /** @param {Api.OrderRef} order @param {Api.CancelOptions} [options] */
   async cancel(order, options = {}) {
-    const request = { type: "cancel", sale_id: order.sale_id, order_id: order.id };
+    const request = { type: "cancel", sale_id: order.sale_id, order_id: order.id, only_waiting: options.onlyWaiting };
     const reply = await this.#life.run(options, (scope) => persist(scope, () => this.#session.request(scope, request)));
     return this.#orders.merge(reply.order);
   }
@@ -135,9 +145,17 @@ export class Flashgate {
     });
   }
 
-  /** @param {Api.CallOptions} [options] @returns {Promise<Api.Listing[]>} */
-  listSales(options = {}) {
-    return this.#life.run(options, (scope) => allPages("items", (query) => this.#fetch(scope, `/v1/sales${query}`)));
+  /** @param {Api.ListOptions} [options] @returns {Promise<Api.Listing[]>} */
+  async listSales(options = {}) {
+    const { tag, sort } = options;
+    const filter = (tag ? `&tag=${encodeURIComponent(tag)}` : "") + (sort ? `&sort=${encodeURIComponent(sort)}` : "");
+    /** @type {Api.Listing[]} */
+    const all = await this.#life.run(options, (scope) =>
+      allPages("items", (query) => this.#fetch(scope, `/v1/sales${query}${filter}`)),
+    );
+    // A release-1 node ignores both.
+    const listings = all.filter(({ sale }) => !tag || sale.tags?.includes(tag));
+    return sort ? listings.sort((a, b) => Date.parse(a.sale.starts_at) - Date.parse(b.sale.starts_at)) : listings;
   }
 
   /** @param {string} saleId @param {Api.CallOptions} [options] @returns {Promise<Api.Listing>} */
@@ -195,10 +213,12 @@ export class Flashgate {
     this.#session.on("signedIn", () => {
       if (this.#watchingOn === this.#connection.generation) this.#syncAll();
     });
+    this.#claims.on("change", () => this.#showAll());
     let previous = this.userId;
     this.#session.on("user", (userId) => {
       if (previous !== undefined || this.orders().some((order) => order.user_id !== userId)) this.#orders.clear();
       previous = userId;
+      this.#claims.startOver(userId);
       if (userId !== undefined) void this.#purchases.resume(userId);
       this.#events.emit("user", userId);
       this.#showAll();
@@ -245,6 +265,7 @@ export class Flashgate {
       connection: this.#connection,
       orders: this.#orders,
       purchases: this.#purchases,
+      claims: this.#claims,
       clock: this.#clock,
     };
     const watch = new Watch(saleId, parts, () => this.#stopWatch(saleId));

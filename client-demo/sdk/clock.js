@@ -1,4 +1,5 @@
 /** @import { Connection } from "./connection.js" */
+import { monotonicNow } from "./monotonic.js";
 
 const ROUND_TRIPS = 4;
 const DOUBT_MS = 1000;
@@ -9,7 +10,7 @@ const STALE_AFTER_MS = 600_000;
 export class Clock {
   #connection;
   #onAdjust;
-  #offset = Date.now() - performance.now();
+  #offset = Date.now() - monotonicNow();
   #measuredAt = -Infinity;
   #measuring = false;
 
@@ -23,12 +24,12 @@ export class Clock {
   }
 
   now() {
-    return performance.now() + this.#offset;
+    return monotonicNow() + this.#offset;
   }
 
   /** @param {string} time from a greeting: good enough to start with, and after the device has slept */
   greet(time) {
-    const offset = Date.parse(time) - performance.now();
+    const offset = Date.parse(time) - monotonicNow();
     const unknown = this.#measuredAt === -Infinity;
     if (unknown || offset - this.#offset > DOUBT_MS) this.#offset = offset;
     else if (this.#offset - offset < DOUBT_MS) return;
@@ -37,7 +38,7 @@ export class Clock {
 
   /** @param {string} [time] from a push. One from the future means that the monotonic clock stood still. */
   check(time) {
-    const age = performance.now() - this.#measuredAt;
+    const age = monotonicNow() - this.#measuredAt;
     const behind = time !== undefined && Date.parse(time) - this.now() > DOUBT_MS;
     if (age > STALE_AFTER_MS || (behind && age > DOUBT_AT_MOST_EVERY_MS)) void this.measure();
   }
@@ -49,9 +50,9 @@ export class Clock {
     try {
       let quickest = Infinity;
       for (let i = 0; i < ROUND_TRIPS; i++) {
-        const sent = performance.now();
+        const sent = monotonicNow();
         const reply = await this.#connection.request({ type: "time" });
-        const trip = performance.now() - sent;
+        const trip = monotonicNow() - sent;
         if (trip >= quickest) continue;
         quickest = trip;
         this.#offset = Date.parse(reply.now) - (sent + trip / 2);

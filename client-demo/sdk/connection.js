@@ -2,6 +2,7 @@
 /** @import { Scope } from "./retry.js" */
 import { Emitter } from "./emitter.js";
 import { FlashgateError, fromWire } from "./errors.js";
+import { monotonicNow } from "./monotonic.js";
 import { backoff } from "./retry.js";
 
 const HELLO_WITHIN_MS = 10_000;
@@ -119,7 +120,7 @@ export class Connection extends Emitter {
     if (!frame) return;
     if (frame.type === "hello") {
       this.#heartbeatMs = frame.heartbeat_ms ?? this.#heartbeatMs;
-      this.#greetedAt = performance.now();
+      this.#greetedAt = monotonicNow();
     }
     // Silence leads to a probe, not straight to a reconnect: a throttled timer can fire before waiting frames are read.
     this.#after(this.#heartbeatMs * 1.2, () => this.#probe(PROBE_WITHIN_MS, () => this.#reconnectLater()));
@@ -133,7 +134,7 @@ export class Connection extends Emitter {
    * @param {() => void} giveUp called unless some frame arrives in time
    */
   #probe(withinMs, giveUp) {
-    const endsAt = performance.now() + withinMs;
+    const endsAt = monotonicNow() + withinMs;
     if (this.status !== "online" || this.#probeEndsAt <= endsAt) return;
     this.#after(withinMs, giveUp);
     this.#probeEndsAt = endsAt;
@@ -141,7 +142,7 @@ export class Connection extends Emitter {
   }
 
   #reconnectLater() {
-    if (this.status === "online" && performance.now() - this.#greetedAt > STABLE_AFTER_MS) this.#failures = 0;
+    if (this.status === "online" && monotonicNow() - this.#greetedAt > STABLE_AFTER_MS) this.#failures = 0;
     this.#drop();
     this.#after(backoff(this.#failures++, this.#firstMs, this.#maxMs), () => this.open());
     this.#lost();

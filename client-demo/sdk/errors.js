@@ -13,13 +13,25 @@ export class FlashgateError extends Error {
     this.code = code;
     this.retryAfterMs = details.retryAfterMs;
     this.remaining = details.remaining;
+    this.reason = details.reason;
     this.order = details.order;
+    /** @type {string | undefined} */
+    this.saleId = undefined;
   }
 }
 
-/** @param {{code: string, message: string, retry_after_ms?: number, remaining?: number}} body */
-export function fromWire({ code, message, retry_after_ms, remaining }) {
-  return new FlashgateError(code, message, { retryAfterMs: retry_after_ms, remaining });
+/** @param {{code: string, message: string, retry_after_ms?: number, remaining?: number, reason?: string}} body */
+export function fromWire({ code, message, retry_after_ms, remaining, reason }) {
+  return new FlashgateError(code, message, { retryAfterMs: retry_after_ms, remaining, reason });
+}
+
+/**
+ * @param {number} ms
+ * @param {FlashgateError} [cause] why the last attempt failed
+ */
+export function timedOut(ms, cause) {
+  const why = cause ? ` (last failure: ${cause.code}: ${cause.message})` : "";
+  return new FlashgateError("timeout", `no result within ${ms} ms; the outcome is unknown${why}`, { cause });
 }
 
 /**

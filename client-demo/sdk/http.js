@@ -27,14 +27,15 @@ export class Http {
    * @returns {Promise<any>}
    */
   async send(scope, path, { method = "GET", token, body, blob } = {}) {
-    const controller = new AbortController();
-    const stop = scope.onEnd(() => controller.abort());
+    // Mini-programs have none. The call then ends all the same, and its request runs out unheard.
+    const controller = typeof AbortController === "function" ? new AbortController() : undefined;
+    const stop = scope.onEnd(() => controller?.abort());
     /** @type {Record<string, string>} */
     const headers = {};
     if (token) headers.Authorization = `Bearer ${token}`;
     if (body) headers["Content-Type"] = "application/json";
     try {
-      const init = { method, headers, body: body ? JSON.stringify(body) : undefined, signal: controller.signal };
+      const init = { method, headers, body: body ? JSON.stringify(body) : undefined, signal: controller?.signal };
       const response = await (this.#fetch ?? fetch)(this.#url + path, init);
       if (response.ok) return await (blob ? response.blob() : response.json());
       const refusal = await response.json().catch(() => undefined);

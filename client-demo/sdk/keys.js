@@ -10,6 +10,7 @@ const KEEP_MS = 24 * 3600_000;
  * @property {string} [variant_id]
  * @property {number} quantity
  * @property {number} [max_amount]
+ * @property {string} [currency]
  * @property {boolean} [wait]
  */
 

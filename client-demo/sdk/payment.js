@@ -3,7 +3,7 @@
 /** @import { Orders } from "./orders.js" */
 /** @import { Session } from "./session.js" */
 import { tell } from "./emitter.js";
-import { FlashgateError, hasCode } from "./errors.js";
+import { FlashgateError, hasCode, timedOut } from "./errors.js";
 import { backoff, DEFAULT_TIMEOUT_MS, Scope } from "./retry.js";
 
 // The server keeps a turn for 30 minutes. This ends the wait of a client that never hears from it again.
@@ -40,7 +40,7 @@ export const timeToPayMs = (order, sale, now) => {
  */
 export function pay(parts, order, options) {
   const limits = { signal: options.signal, timeoutMs: options.timeoutMs ?? LONGEST_WAIT_MS };
-  return parts.life.run(limits, (scope) => new PayCall(parts, order, options).run(scope));
+  return parts.life.run(limits, (scope) => new PayCall(scope, parts, order, options).run());
 }
 
 /** One call of `pay`, which ends with the server's reply or with a pushed order, whichever tells first. */
@@ -51,6 +51,7 @@ class PayCall {
   #method;
   /** Ends with the call, and takes its timers, its listeners and its watch with it. */
   #scope = new Scope();
+  #outer;
   /** @type {(payment: Api.Payment) => void} */
   #resolve = () => {};
   /** The order shows that the request has a turn. */
@@ -65,24 +66,26 @@ class PayCall {
   #timeout;
 
   /**
+   * @param {Scope} outer
    * @param {Parts} parts
    * @param {Api.OrderRef} order
    * @param {Api.PayOptions} options
    */
-  constructor(parts, order, options) {
+  constructor(outer, parts, order, options) {
+    this.#outer = outer;
     this.#parts = parts;
     this.#order = order;
     this.#options = options;
     this.#method = options.method;
   }
 
-  /** @param {Scope} outer @returns {Promise<Api.Payment>} */
-  async run(outer) {
+  /** @returns {Promise<Api.Payment>} */
+  async run() {
     const { orders, connection } = this.#parts;
     const { id, sale_id } = this.#order;
     const scope = this.#scope;
     const result = new Promise((resolve) => (this.#resolve = resolve));
-    scope.onEnd(outer.onEnd((error) => scope.end(error)));
+    scope.onEnd(this.#outer.onEnd((error) => scope.end(error)));
     scope.onEnd(orders.on("change", (order) => order.id === id && this.#take(order)));
     scope.onEnd(connection.on("status", (status) => status === "online" && this.#hasTurn && this.#planAfresh()));
     scope.onEnd(() => [this.#repeat, this.#timeout].forEach(clearTimeout));
@@ -110,6 +113,7 @@ class PayCall {
       if (!hasCode(error, "unavailable", "internal", "rate_limited")) {
         return scope.end(/** @type {FlashgateError} */ (error));
       }
+      this.#outer.lastFailure = error;
       this.#sending = false;
       if (!this.#watching) scope.onEnd(this.#parts.watch(sale_id));
       this.#watching = true;
@@ -169,7 +173,7 @@ class PayCall {
   #resetTimeout() {
     clearTimeout(this.#timeout);
     if (this.#hasTurn || this.#options.timeoutMs !== undefined) return;
-    const error = new FlashgateError("timeout", `no result within ${DEFAULT_TIMEOUT_MS} ms; the outcome is unknown`);
-    this.#timeout = setTimeout(() => this.#scope.end(error), DEFAULT_TIMEOUT_MS);
+    const giveUp = () => this.#scope.end(timedOut(DEFAULT_TIMEOUT_MS, this.#outer.lastFailure));
+    this.#timeout = setTimeout(giveUp, DEFAULT_TIMEOUT_MS);
   }
 }

@@ -1,4 +1,4 @@
-/** @import { BuyOptions, KeyStorage, Order } from "./types.js" */
+/** @import { BuyOptions, KeyStorage, Order, Unanswered } from "./types.js" */
 /** @import { Clock } from "./clock.js" */
 /** @import { Purchase } from "./keys.js" */
 /** @import { Orders } from "./orders.js" */
@@ -21,10 +21,10 @@ const START_TOLERANCE_MS = 1000;
  * @property {Clock} clock
  * @property {KeyStorage | undefined} storage
  * @property {string} url
- * @property {(saleId: string) => number} startOf NaN unless the sale is watched
+ * @property {(saleId: string) => number} startOf the user's own opening; NaN unless the sale is watched
  */
 
-/** @typedef {{saleId: string, scope: Scope, callers: number, result: Promise<Order>}} Run */
+/** @typedef {{saleId: string, slot: string, scope: Scope, callers: number, result: Promise<Order>}} Run */
 
 /** @typedef {{change: string, error: FlashgateError}} PurchaseEvents */
 
@@ -34,7 +34,7 @@ const START_TOLERANCE_MS = 1000;
  */
 export class Purchases extends Emitter {
   #parts;
-  /** @type {{userId: string, keys: Promise<SavedKeys>} | undefined} */
+  /** @type {{userId: string, keys: Promise<SavedKeys>, loaded?: SavedKeys} | undefined} */
   #saved;
   /** @type {Map<string, Run>} */
   #runs = new Map();
@@ -55,12 +55,32 @@ export class Purchases extends Emitter {
   }
 
   /**
+   * The user's purchases that were given up without an outcome, and whose order has not turned up since.
+   * @param {string} saleId
+   * @returns {Unanswered[]}
+   */
+  unanswered(saleId) {
+    const { session, orders, clock } = this.#parts;
+    const saved = this.#saved?.userId === session.userId ? (this.#saved?.loaded?.all ?? []) : [];
+    const sending = new Set([...this.#runs.values()].map((run) => run.slot));
+    return saved
+      .filter(({ until, givenUp }) => givenUp || until <= clock.now())
+      .filter(({ purchase: p }) => p.sale_id === saleId && !sending.has(slotOf(p)) && !orders.find(p))
+      .map(({ purchase: { key, variant_id, quantity }, until }) => ({
+        key,
+        variantId: variant_id,
+        quantity,
+        at: until,
+      }));
+  }
+
+  /**
    * @param {string} saleId
    * @param {BuyOptions} options
    */
   buy(saleId, options) {
     const { life, session, clock } = this.#parts;
-    const { variantId, quantity = 1, maxAmount, wait, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const { variantId, quantity = 1, maxAmount, currency, wait, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
     return life.run(options, async (scope) => {
       const userId = session.userId ?? (await persist(scope, () => session.user(scope)));
       const keys = await scope.wait(this.#keysOf(userId));
@@ -68,7 +88,7 @@ export class Purchases extends Emitter {
         ({ purchase: p }) => p.sale_id === saleId && p.variant_id === variantId && p.quantity === quantity,
       );
       const key = options.key ?? unfinished?.purchase.key ?? newKey();
-      const purchase = { sale_id: saleId, key, variant_id: variantId, quantity, max_amount: maxAmount, wait };
+      const purchase = { sale_id: saleId, key, variant_id: variantId, quantity, max_amount: maxAmount, currency, wait };
       return this.#join(scope, userId, keys, purchase, clock.now() + Math.min(timeoutMs, Number.MAX_SAFE_INTEGER));
     });
   }
@@ -82,10 +102,13 @@ export class Purchases extends Emitter {
     const keys = await this.#keysOf(userId);
     for (const { purchase, until, givenUp } of keys.all) {
       const timeoutMs = Math.ceil(until - clock.now());
-      if (givenUp || timeoutMs <= 0) continue;
+      if (givenUp || timeoutMs <= 0) {
+        this.emit("change", purchase.sale_id);
+        continue;
+      }
       life
         .run({ timeoutMs }, (scope) => this.#join(scope, userId, keys, purchase, until))
-        .catch((error) => life.error || this.emit("error", error));
+        .catch((error) => life.error || this.emit("error", Object.assign(error, { saleId: purchase.sale_id })));
     }
   }
 
@@ -93,7 +116,8 @@ export class Purchases extends Emitter {
   #keysOf(userId) {
     const { storage, url, clock } = this.#parts;
     if (this.#saved?.userId !== userId) {
-      this.#saved = { userId, keys: new SavedKeys(storage, `flashgate:${url}:${userId}`).load(clock.now()) };
+      const keys = new SavedKeys(storage, `flashgate:${url}:${userId}`);
+      this.#saved = { userId, keys: keys.load(clock.now()), loaded: keys };
     }
     return this.#saved.keys;
   }
@@ -113,9 +137,11 @@ export class Purchases extends Emitter {
     if (!run) {
       const shared = new Scope();
       const result = saved.then(() => this.#settle(shared, userId, keys, purchase));
-      this.#runs.set(id, (run = { saleId: purchase.sale_id, scope: shared, callers: 0, result }));
+      run = { saleId: purchase.sale_id, slot: slotOf(purchase), scope: shared, callers: 0, result };
+      this.#runs.set(id, run);
     }
     run.callers++;
+    scope.worker = run.scope;
     this.emit("change", purchase.sale_id);
     try {
       return await scope.wait(run.result);

@@ -1,5 +1,5 @@
 /** @import { CallOptions } from "./types.js" */
-import { FlashgateError, hasCode } from "./errors.js";
+import { FlashgateError, hasCode, timedOut } from "./errors.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -18,6 +18,10 @@ export function backoff(failures, firstMs, maxMs) {
 export class Scope {
   /** @type {FlashgateError | undefined} */
   error;
+  /** Why the last attempt has to be repeated, for a time-out to tell. @type {FlashgateError | undefined} */
+  lastFailure;
+  /** The scope in which the attempts are made, if several calls share them. @type {Scope | undefined} */
+  worker;
   /** @type {Set<(error: FlashgateError) => void>} */
   #listeners = new Set();
 
@@ -75,7 +79,7 @@ export class Scope {
     const scope = new Scope();
     const abort = () => scope.end(new FlashgateError("aborted", "the call was aborted", { cause: signal?.reason }));
     const timer = setTimeout(
-      () => scope.end(new FlashgateError("timeout", `no result within ${timeoutMs} ms; the outcome is unknown`)),
+      () => scope.end(timedOut(timeoutMs, (scope.worker ?? scope).lastFailure)),
       Math.min(timeoutMs, LONGEST_TIMER_MS),
     );
     const leave = this.onEnd((error) => scope.end(error));
@@ -106,6 +110,7 @@ export async function persist(scope, attempt) {
       return await scope.wait(attempt());
     } catch (error) {
       if (!hasCode(error, "unavailable", "internal", "rate_limited")) throw error;
+      scope.lastFailure = error;
       await scope.sleep((error.retryAfterMs ?? 0) + backoff(failures, 250, 4000));
     }
   }

@@ -1,8 +1,8 @@
 /** @import * as Api from "./types.js" */
 
 /** @type {typeof Api.timeline} */
-export const timeline = (sale, state, now) => {
-  const start = Date.parse(sale.starts_at);
+export const timeline = (sale, state, now, opensAt = sale.starts_at) => {
+  const start = Date.parse(opensAt);
   const end = Date.parse(sale.ends_at);
   const draw = sale.draw_at && !sale.draw_seed ? Date.parse(sale.draw_at) : undefined;
   /** @param {Api.Timeline["phase"]} phase @param {number} until */

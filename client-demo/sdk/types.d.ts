@@ -6,6 +6,10 @@ export interface Variant {
   title?: string;
   stock: number;
   price?: number;
+  /** Held back for buyers whose token has this claim. */
+  requires_claim?: string;
+  /** It sells no more. */
+  withdrawn?: boolean;
 }
 
 /** Money is in the currency's ISO 4217 minor unit. Times are RFC 3339. */
@@ -34,6 +38,11 @@ export interface Sale {
   draw_seed_hash?: string;
   draw_seed?: string;
   requires_claim?: string;
+  /** Buyers whose token has the claim buy from this earlier time. */
+  early_access?: { claim: string; starts_at: string };
+  tags?: string[];
+  /** It is not in `listSales`. */
+  unlisted?: boolean;
   /** 0: there is no payment step. */
   pay_within_ms: number;
   payment_provider: string;
@@ -82,6 +91,8 @@ export interface Order {
   shipping?: Shipping;
   payments?: Payment[];
   restocked?: boolean;
+  /** It is over, and does not count against `max_orders_per_user`. */
+  uncounted?: boolean;
   /** For a waiting order: how many orders for the same variant come before it. */
   ahead?: number;
 }
@@ -132,11 +143,32 @@ export interface Timeline {
   countdownMs: number;
 }
 
-export interface SaleView extends Listing, Timeline {
+/** What the user's token allows in a sale. A user who is blocked learns of that only by buying. */
+export interface Access {
+  /** The user's own opening: that of `early_access` if the token has its claim, and otherwise `starts_at`. */
+  opensAt: string;
+  /** False if the token lacks the sale's claim, or the claim of every variant that is on sale. */
+  eligible: boolean;
+  /** The variants that the user may order: those that are neither withdrawn nor held back for others. */
+  variantIds: string[];
+}
+
+/** A purchase that was given up with its outcome unknown. `buy` with the same key cannot make a second order. */
+export interface Unanswered {
+  key: string;
+  variantId?: string;
+  quantity: number;
+  /** When it was given up, in the server's Unix milliseconds. */
+  at: number;
+}
+
+export interface SaleView extends Listing, Timeline, Access {
   /** The user's orders in this sale, oldest first. */
   orders: Order[];
   /** A purchase is under way, perhaps one taken up again after a reload. */
   buying: boolean;
+  /** Purchases that got no answer, also before a reload, and whose order has not turned up. Oldest first. */
+  unanswered: Unanswered[];
 }
 
 export type ErrorCode = Open<
@@ -167,8 +199,11 @@ export interface ErrorDetails {
   retryAfterMs?: number;
   /** With `insufficient_stock`. */
   remaining?: number;
+  /** With `limit_reached`: `units` or `orders`. */
+  reason?: string;
   /** The order, if it was stored as `rejected`, or came to its end while `pay` waited. */
   order?: Order;
+  /** With `timeout`: the failure of the last attempt, if one had failed. */
   cause?: unknown;
 }
 
@@ -177,7 +212,10 @@ export class FlashgateError extends Error {
   code: ErrorCode;
   retryAfterMs?: number;
   remaining?: number;
+  reason?: string;
   order?: Order;
+  /** In an `error` event about a purchase that was taken up after a reload: its sale. */
+  saleId?: string;
 }
 
 /** `sessionStorage`, `localStorage` and React Native's `AsyncStorage` all fit. */
@@ -188,7 +226,7 @@ export interface KeyStorage {
 }
 
 export interface Options {
-  /** The gateway, such as `https://sale.example.com`. Default: the page's origin. */
+  /** The gateway, such as `https://sale.example.com` or `https://example.com/flash`. Default: the page's origin. */
   url?: string;
   /** A buyer token, or a function that gets one. It is called again when the token expires or is refused. */
   token?: string | (() => string | null | undefined | Promise<string | null | undefined>);
@@ -212,10 +250,24 @@ export interface BuyOptions extends CallOptions {
   quantity?: number;
   /** The highest total that the buyer accepts. */
   maxAmount?: number;
+  /** The currency of `maxAmount`. Another than the sale's is refused as `price_changed`. */
+  currency?: string;
   /** Join the waitlist if there is too little stock. */
   wait?: boolean;
   /** Your own key, in place of one that the client makes. */
   key?: string;
+}
+
+export interface CancelOptions extends CallOptions {
+  /** Only leave the line: an order that has got its units meanwhile stays, and the call fails with `wrong_status`. */
+  onlyWaiting?: boolean;
+}
+
+export interface ListOptions extends CallOptions {
+  /** Only the sales with this tag. */
+  tag?: string;
+  /** Default: the oldest sale first. */
+  sort?: "starts_at";
 }
 
 export interface PayOptions extends CallOptions {
@@ -248,6 +300,8 @@ export class Flashgate {
   readonly userId: string | undefined;
   /** The server's time, in Unix milliseconds. */
   now(): number;
+  /** What the user's token allows in a sale, as far as watches have told of its claims. A view has the same. */
+  access(sale: Sale): Access;
   /** Returns the function that stops listening. */
   on<Name extends keyof Events>(name: Name, listener: (value: Events[Name]) => void): () => void;
   /** Calls `onChange` at every change and every second of the countdown. Returns the function that stops it. */
@@ -255,7 +309,7 @@ export class Flashgate {
   /** Resolves with the stored order, normally `confirmed` or `waiting`. */
   buy(saleId: string, options?: BuyOptions): Promise<Order>;
   /** Gives an unpaid order back, or leaves the line. */
-  cancel(order: OrderRef, options?: CallOptions): Promise<Order>;
+  cancel(order: OrderRef, options?: CancelOptions): Promise<Order>;
   /**
    * Resolves with the order's open payment once its page is ready, or with the paid one. Rejects with
    * `payment_refused` if the provider refuses for good, and with `wrong_status` if the order is over.
@@ -265,7 +319,7 @@ export class Flashgate {
   paymentQR(order: OrderRef, options?: CallOptions): Promise<Blob>;
   setShipping(order: OrderRef, shipping: Shipping, options?: CallOptions): Promise<Order>;
   /** Upcoming and running sales. */
-  listSales(options?: CallOptions): Promise<Listing[]>;
+  listSales(options?: ListOptions): Promise<Listing[]>;
   getSale(saleId: string, options?: CallOptions): Promise<Listing>;
   /** Fetches the user's stored orders, and resolves with `orders()`. */
   listOrders(options?: CallOptions): Promise<Order[]>;
@@ -280,8 +334,8 @@ export class Flashgate {
   close(): void;
 }
 
-/** Moves a state on to the time `now`. `watch` does this by itself. */
-export function timeline(sale: Sale, state: State, now: number): Timeline;
+/** Moves a state on to the time `now`, for a user whose opening is `opensAt`. `watch` does this by itself. */
+export function timeline(sale: Sale, state: State, now: number, opensAt?: string): Timeline;
 /** The payment whose page is being prepared, if there is one. The order does not expire at `pay_by` meanwhile. */
 export function pendingPayment(order: Order): Payment | undefined;
 /** The time left to pay at `now`, which stands still in a frozen sale. Undefined if there is nothing to pay. */

@@ -1,4 +1,5 @@
 /** @import { Order, Sale, SaleView, State } from "./types.js" */
+/** @import { Claims } from "./access.js" */
 /** @import { Clock } from "./clock.js" */
 /** @import { Connection, Timer } from "./connection.js" */
 /** @import { Orders } from "./orders.js" */
@@ -15,7 +16,7 @@ const REFRESH_MS_PER_WAITER = 1;
 const MAX_REFRESH_MS = 60_000;
 
 /** @typedef {{onChange: (view: SaleView) => void, onError: (error: FlashgateError) => void}} Watcher */
-/** @typedef {{connection: Connection, orders: Orders, purchases: Purchases, clock: Clock}} Parts */
+/** @typedef {{connection: Connection, orders: Orders, purchases: Purchases, claims: Claims, clock: Clock}} Parts */
 
 /** Keeps one sale up to date for all its watchers. */
 export class Watch {
@@ -32,6 +33,7 @@ export class Watch {
   /** @type {Scope | undefined} */
   #asking;
   #lineMoved = false;
+  #snapshotVersion = 0;
   #stopped = false;
   /** @type {Timer} */
   #tick;
@@ -51,7 +53,7 @@ export class Watch {
 
   /** Subscribes, and takes a snapshot. */
   async sync() {
-    const { connection, orders } = this.#parts;
+    const { connection, orders, claims } = this.#parts;
     this.#stopAsking();
     if (this.#stopped || connection.status !== "online") return;
     const scope = (this.#asking = new Scope());
@@ -60,7 +62,9 @@ export class Watch {
         const before = orders.list(this.#saleId);
         this.#lineMoved = false;
         const reply = await connection.request({ type: "watch", sale_id: this.#saleId, quiet: true });
-        if (!scope.error) this.#takeSnapshot(reply.sale, reply.state, reply.orders ?? [], before);
+        if (scope.error) return;
+        claims.learn(reply.claims);
+        this.#takeSnapshot(reply.sale, reply.state, reply.orders ?? [], before);
       });
     } catch (error) {
       if (scope.error) return;
@@ -92,16 +96,19 @@ export class Watch {
 
   /** Tells the watchers, and again when the countdown passes its next whole second. */
   show() {
-    const { orders, purchases, clock } = this.#parts;
+    const { orders, purchases, claims, clock } = this.#parts;
     const { sale } = this;
     const state = this.#state;
     if (!sale || !state || this.#stopped) return;
+    const access = claims.accessTo(sale);
     const view = {
       sale,
       state,
-      ...timeline(sale, state, clock.now()),
+      ...access,
+      ...timeline(sale, state, clock.now(), access.opensAt),
       orders: orders.list(sale.id),
       buying: purchases.underWay(sale.id),
+      unanswered: purchases.unanswered(sale.id),
     };
     clearTimeout(this.#tick);
     if (view.countdownMs > 0) this.#tick = setTimeout(() => this.show(), (view.countdownMs % 1000) + 1);
@@ -124,6 +131,7 @@ export class Watch {
       if (!listed.some(({ key }) => key === order.key)) orders.forget(order);
     }
     this.#asking = undefined;
+    this.#snapshotVersion = sale.version;
     this.takeSale(sale);
   }
 
@@ -134,7 +142,8 @@ export class Watch {
     const placeInDoubt = inLine.some(({ ahead }) => ahead === undefined || (ahead > 0 && this.#lineMoved));
     // Another tab's provisional order can vanish without a word.
     const orphan = !buying && !orders.every(isStored);
-    if (!placeInDoubt && !orphan && state.sale_version <= sale.version) return;
+    const newClaim = sale.version > this.#snapshotVersion && this.#parts.claims.lacksNewsOf(sale);
+    if (!placeInDoubt && !orphan && !newClaim && state.sale_version <= sale.version) return;
     const ms = Math.min(MAX_REFRESH_MS, REFRESH_MS + state.waiting * REFRESH_MS_PER_WAITER);
     this.#refresh = setTimeout(() => this.sync(), ms * (0.5 + Math.random()));
   }

@@ -156,7 +156,11 @@ describe("pay, with its long waits at a 25th", () => {
   test("times out as usual while the order shows no turn", async (t) => {
     hurry(t);
     const queue = await startQueue(t, [{ id: "S", provider: "shop", status: "open" }]);
-    await assert.rejects(queue.client().pay(REF, { onPreparing: assert.fail }), { code: "timeout" });
+    queue.reply = refuse("unavailable", { message: "this node has no settings for stripe" });
+    await assert.rejects(queue.client().pay(REF, { onPreparing: assert.fail }), (error) => {
+      assert.deepEqual([error.code, error.cause.code], ["timeout", "unavailable"]);
+      return error.message.includes("no settings for stripe");
+    });
   });
 
   test("follows the method that the buyer chose later on another device", async (t) => {

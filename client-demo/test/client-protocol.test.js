@@ -101,7 +101,9 @@ describe("buy", { concurrency: true }, () => {
       const watched = follow(after, "s");
       await until(() => watched.view);
       assert.equal(script.sent("buy").length, 1);
+      assert.equal((await until(() => watched.view.unanswered[0])).key, script.sent("buy")[0].key);
       await after.buy("s");
+      assert.deepEqual(watched.view.unanswered, []);
       assert.equal(script.sent("buy").length, 2);
       assert.equal(keysSent(script).size, 1);
     });
@@ -132,6 +134,16 @@ describe("buy", { concurrency: true }, () => {
     await assert.rejects(client.buy("s", { signal: AbortSignal.abort() }), { code: "aborted" });
     await client.buy("s");
     assert.equal(script.sent("buy").length, 1);
+  });
+
+  test("sends its currency, and hands on the reason of a refusal and of a time-out", async (t) => {
+    const script = await startScript(t, {
+      buy: ({ currency }) => (currency ? refuse("limit_reached", { reason: "orders" }) : refuse("rate_limited")),
+    });
+    const client = script.client();
+    await assert.rejects(client.buy("s", { currency: "EUR" }), { code: "limit_reached", reason: "orders" });
+    assert.equal(script.sent("buy")[0].currency, "EUR");
+    await assert.rejects(client.buy("s", { timeoutMs: 1500 }), { code: "timeout", message: /rate_limited/ });
   });
 
   test("is not repeated for the next user who signs in", async (t) => {
@@ -225,6 +237,25 @@ describe("watch", { concurrency: true }, () => {
     while (ahead > 10) script.push({ type: "state", state: script.state({ waiting: ahead-- }) });
     await until(() => watched.view.orders[0].ahead === 10);
     assert.equal(script.sent("watch").length, 2);
+  });
+});
+
+describe("with a node that knows nothing of claims, tags and sorting", () => {
+  test("a signed-in buyer may try, and nobody is promised early access", async (t) => {
+    const script = await startScript(t);
+    Object.assign(script.sale, { requires_claim: "member", early_access: { claim: "vip", starts_at: iso(0) } });
+    const [client, anonymous] = [script.client(), script.client({ token: undefined })];
+    const [watched, stranger] = [follow(client, "s"), follow(anonymous, "s")];
+    await until(() => client.userId && watched.view && stranger.view);
+    assert.deepEqual([watched.view.eligible, watched.view.opensAt], [true, script.sale.starts_at]);
+    assert.equal(stranger.view.eligible, false);
+  });
+
+  test("the list is filtered and sorted all the same", async (t) => {
+    const sale = (id, ms, tags) => ({ sale: { id, starts_at: iso(ms), tags } });
+    const items = [sale("late", 2, ["a"]), sale("other", 0), sale("early", 1, ["b", "a"])];
+    const client = (await startScript(t)).client({ fetch: async () => Response.json({ items }) });
+    assert.deepEqual(await client.listSales({ tag: "a", sort: "starts_at" }), [items[2], items[0]]);
   });
 });
 

@@ -35,6 +35,23 @@ describe("the client under Node, against the demo", { concurrency: true }, () =>
     assert.equal(stdout, "confirmed $19.99\n");
   });
 
+  test("it buys and lists where there is no performance or AbortController, as in a mini-program", async () => {
+    const sale = await demo.sale();
+    const program = `import WebSocket from "ws";
+      import { get } from "node:http";
+      import { json } from "node:stream/consumers";
+      for (const name of ["performance", "AbortController", "crypto"]) delete globalThis[name];
+      const fetch = (url) => new Promise((done) => get(url, (body) => done({ ok: true, json: () => json(body) })));
+      const { Flashgate } = await import("./sdk/index.js");
+      const client = new Flashgate({ url: "${demo.url}", token: "${tokenFor("mini")}", WebSocket, fetch });
+      const { status } = await client.buy("${sale.id}");
+      const { state } = await client.getSale("${sale.id}");
+      console.log([status, state.remaining, Math.abs(client.now() - Date.now()) < 10_000].join(" "));
+      client.close();`;
+    const { stdout } = await run(process.execPath, ["--input-type=module", "-e", program], { cwd: WEB });
+    assert.equal(stdout, "confirmed 4 true\n");
+  });
+
   test("refusals carry the server's codes", async (t) => {
     const client = demo.client(t, "ann");
     const sale = await demo.sale({ stock: 2, per_user_limit: 5 });
