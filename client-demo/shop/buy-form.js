@@ -1,151 +1,253 @@
 /** @import { Sale, SaleView, Variant } from "../sdk/types.js" */
 /** @import { Shop } from "./main.js" */
-import { isActive } from "./order-card.js";
-import { awaitsDraw, hasLine, phaseText, signInLink } from "./parts.js";
+/** @import { Offer, Terms } from "./offer.js" */
+/** @import { Tag } from "./shared/dom.js" */
+import { offerOf } from "./offer.js";
+import { isActive, ordersLeft, stands, unitsLeft } from "./order-facts.js";
+import { goods, signInLink } from "./parts.js";
+import { Question } from "./question.js";
+import { Refusal } from "./refusal.js";
+import { hasLine, isOutOfReach, priceOf, remainingOf, variantOf } from "./sale-facts.js";
+import { SeenPrices } from "./seen-prices.js";
 import { focusSoon, h } from "./shared/dom.js";
 import { field } from "./shared/widgets.js";
-import { explain, t } from "./words.js";
+import { keptInTab } from "./site.js";
+import { explain, money, t } from "./words.js";
 
-const MAX_QUANTITY = 1_000_000;
-
-/** The sizes, the quantity and the one button, which buys, enters the draw or joins the waitlist. */
+/** The sizes, the quantity and the one button. Nothing here changes the button's place. */
 export class BuyForm {
   #shop;
-  /** @type {string | undefined} */
-  #variantId;
-  #quantity = 1;
+  #saleId;
+  #kept;
+  /** @type {{variantId?: string, quantity: number}} */
+  #choice;
+  /** A new number gives the quantity a new field, which forgets what was typed. */
+  #round = 0;
+  #prices = new SeenPrices();
+  #question = new Question();
   #sending = false;
-  /** Kept as a function, so that it follows a change of language. @type {(() => string) | undefined} */
-  #problem;
+  #closed = false;
+  #askedToChoose = false;
+  /** @type {Refusal | undefined} */
+  #refusal;
+  /** @type {string | undefined} */
+  #userId;
 
-  /** @param {Shop} shop */
-  constructor(shop) {
+  /** @param {Shop} shop @param {string} saleId */
+  constructor(shop, saleId) {
     this.#shop = shop;
+    this.#saleId = saleId;
+    this.#kept = keptInTab(`choice:${saleId}`);
+    this.#choice = { quantity: 1, ...this.#kept.get() };
+  }
+
+  close() {
+    this.#closed = true;
   }
 
   /** @param {Sale} sale */
-  variant({ variants }) {
-    return variants?.length === 1 ? variants[0] : variants?.find(({ id }) => id === this.#variantId);
+  variant(sale) {
+    return sale.variants?.length === 1 ? sale.variants[0] : variantOf(sale, this.#choice.variantId);
   }
 
-  /** @param {unknown} error */
-  fail(error) {
-    this.#problem = () => explain(error);
+  /** @param {SaleView} view @param {() => Tag} notices */
+  draw(view, notices) {
+    const { account, client } = this.#shop;
+    const { sale } = view;
+    if (this.#userId !== client.userId) this.#refusal = undefined;
+    this.#userId = client.userId;
+    const resumed = this.#shop.notices.takeRefusal(sale.id);
+    if (resumed) this.#refuse(resumed);
+    this.#prices.note(sale);
+
+    const refused = this.#refusalNow(view);
+    let offer = offerOf(view, this.variant(sale), this.#quantity(sale));
+    if (this.#sending) offer = { label: t("buying") };
+    else if (!view.eligible && !client.userId && view.phase !== "ended") offer = { label: t("signingIn") };
+    else if (refused?.reason === "orders") offer = { label: t("noOrdersLeft") };
+    this.#question.check(offer.terms);
+    const onsubmit = (/** @type {Event} */ event) => {
+      event.preventDefault();
+      void this.#press(view, offer);
+    };
+    const signIn = !account.known && view.phase !== "ended";
+    return h(
+      "form.stack",
+      { onsubmit, novalidate: true },
+      sale.variants && this.#sizes(view, sale.variants),
+      h(
+        "div.dock",
+        null,
+        signIn ? signInLink(account, "a.button.primary.big", t("signInToBuy")) : this.#buyRow(view, offer),
+        h("div.remarks.stack.tight", null, signIn ? [] : this.#remarks(view, offer, refused)),
+        notices(),
+      ),
+    );
+  }
+
+  /** @param {Sale} sale */
+  #quantity(sale) {
+    return sale.per_user_limit > 1 ? this.#choice.quantity : 1;
+  }
+
+  /** @param {{variantId?: string, quantity?: number}} change */
+  #choose(change) {
+    this.#kept.set(Object.assign(this.#choice, change));
+    this.#refusal = undefined;
     this.#shop.redraw();
   }
 
+  /** @param {SaleView} view @param {Variant[]} variants */
+  #sizes(view, variants) {
+    const { sale, phase, eligible, variantIds } = view;
+    const pricesDiffer = new Set(variants.map((variant) => priceOf(sale, variant))).size > 1;
+    /** @param {Variant} variant */
+    const size = (variant) => {
+      const left = remainingOf(view, variant);
+      // One who is not signed in may turn out to be eligible, and keeps the choice.
+      const heldBack = Boolean(variant.requires_claim) && !variantIds.includes(variant.id);
+      const disabled = variant.withdrawn || (heldBack && eligible && this.#shop.account.known);
+      let note = t("optionLeft", { n: left });
+      if (variant.withdrawn) note = t("optionWithdrawn");
+      else if (heldBack) note = t("optionHeldBack");
+      else if (left === 0) note = t(hasLine(sale) && phase !== "ended" ? "optionWaitlist" : "optionNone");
+      const onchange = () => this.#choose({ variantId: variant.id });
+      return h(
+        "label.size",
+        { key: variant.id, class: (left === 0 || heldBack) && "none" },
+        h("input", { type: "radio", name: "variant", checked: variant === this.variant(sale), disabled, onchange }),
+        variant.title || variant.id,
+        pricesDiffer && !variant.withdrawn && h("small.own-price", null, money(priceOf(sale, variant), sale.currency)),
+        h("small", null, note),
+      );
+    };
+    return h("fieldset", null, h("legend.label", null, t("options")), h("div.sizes", null, variants.map(size)));
+  }
+
+  /** @param {SaleView} view @param {Offer} offer */
+  #buyRow(view, { label, terms, needsChoice }) {
+    const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) =>
+      this.#choose({ quantity: target.valueAsNumber || 0 });
+    const max = Math.max(1, unitsLeft(view));
+    const quantity = { name: "quantity", type: "number", inputmode: "numeric", min: 1, max, oninput };
+    const text = terms && unansweredLike(view, terms) ? t("tryAgain") : label;
+    return h(
+      "div.buy-row",
+      null,
+      view.sale.per_user_limit > 1 &&
+        field(t("quantity"), { ...quantity, key: this.#round, value: this.#choice.quantity || undefined }),
+      // Not `disabled`: whoever waits for the start by keyboard keeps the focus on the button.
+      h(
+        "button.button.big",
+        { id: "buy", class: !view.orders.some(isActive) && "primary", "aria-disabled": !terms && !needsChoice },
+        terms ? `${text} · ${money(terms.maxAmount, terms.currency)}` : text,
+      ),
+    );
+  }
+
   /** @param {SaleView} view */
-  draw(view) {
-    const { account } = this.#shop;
-    const { sale } = view;
-    const allowed = allowance(view);
-    if (allowed === 0 && !view.buying) return h("p.hint", null, t(awaitsDraw(sale) ? "oneEntry" : "atLimit"));
-    const { label, ready, wait } = this.#action(view);
-    const onsubmit = (/** @type {Event} */ event) => {
-      event.preventDefault();
-      if (ready) void this.#buy(sale, Boolean(wait));
+  #refusalNow(view) {
+    const variant = this.variant(view.sale);
+    const left = variant ? remainingOf(view, variant) : view.state.remaining;
+    return this.#refusal?.stands({ view, left, quantity: this.#quantity(view.sale) }) ? this.#refusal.error : undefined;
+  }
+
+  /** @param {SaleView} view @param {Offer} offer @param {{code?: string}} [refused] */
+  #remarks(view, { terms, needsChoice, joinsLine }, refused) {
+    const { sale, orders } = view;
+    const variant = this.variant(sale);
+    const change = view.phase !== "ended" && unitsLeft(view) > 0 && this.#prices.change(sale, variant);
+    const lost = !view.buying && lastUnanswered(view);
+    const accept = () => {
+      this.#prices.accept(sale, variant);
+      this.#choose({});
     };
-    const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => {
-      this.#quantity = target.valueAsNumber || 1;
-      this.#shop.redraw();
-    };
-    const quantity = { name: "quantity", type: "number", min: 1, max: allowed, value: this.#quantity, oninput };
-    if (allowed === 1) this.#quantity = 1;
-    return h(
-      "form.stack",
-      { onsubmit },
-      sale.variants &&
+    /** @param {string} text */
+    const alert = (text) => h("p.note.hot", { role: "alert" }, text);
+    return [
+      needsChoice && this.#askedToChoose && alert(t("chooseFirst")),
+      refused && !(change && refused.code === "price_changed") && alert(explain(refused)),
+      change &&
         h(
-          "fieldset",
-          null,
-          h("legend.label", null, t("chooseOption")),
-          h(
-            "div.sizes",
-            null,
-            sale.variants.map((variant) => this.#size(view, variant)),
-          ),
+          "div.note.warn.with-action",
+          { role: "alert" },
+          h("p", null, t("priceChanged", change)),
+          h("button.button", { type: "button", onclick: accept }, t("ok")),
         ),
-      account.known
-        ? h(
-            "div.buy-row",
-            null,
-            allowed > 1 && field(t("quantity"), { ...quantity, required: true }),
-            // Not `disabled`: whoever waits for the start by keyboard keeps the focus on the button.
-            h(
-              "button.button.big",
-              { id: "buy", class: !view.orders.some(isActive) && "primary", "aria-disabled": !ready },
-              label,
-            ),
-          )
-        : signInLink(account, "a.button.primary.big", t("signInToBuy")),
-      this.#problem && h("p.note.hot", { role: "alert" }, this.#problem()),
-    );
+      lost &&
+        alert(
+          t(view.phase === "ended" ? "neverArrived" : "unanswered", {
+            goods: goods(sale, lost.variantId, lost.quantity),
+          }),
+        ),
+      terms && joinsLine && isOutOfReach(view, variant, terms.quantity) && h("p.note.warn", null, t("askingTooMany")),
+      terms && ordersLeft(sale, orders) === 1 && h("p.note.warn", null, t(joinsLine ? "lastTryInLine" : "lastTry")),
+    ];
   }
 
-  /** @param {SaleView} view @param {Variant} variant */
-  #size({ sale, state, phase }, variant) {
-    const left = state.remaining_by_variant?.[variant.id] ?? 0;
-    const onchange = () => {
-      this.#variantId = variant.id;
-      this.#problem = undefined;
-      this.#shop.redraw();
-    };
-    const none = t(hasLine(sale) && phase !== "ended" ? "optionWaitlist" : "optionNone");
-    return h(
-      "label.size",
-      { key: variant.id, class: left === 0 && "none" },
-      h("input", { type: "radio", name: "variant", checked: variant === this.variant(sale), onchange }),
-      variant.title || variant.id,
-      h("small", null, left > 0 ? t("optionLeft", { n: left }) : none),
-    );
-  }
-
-  /** @param {SaleView} view @returns {{label: string, ready?: boolean, wait?: boolean}} */
-  #action(view) {
-    const { sale, state, phase } = view;
-    if (view.buying || this.#sending) return { label: t("buying") };
-    if (phase === "upcoming") return { label: t("notYet") };
-    if (phase === "entry") return { label: t("enterDraw"), ready: true };
-    if (phase !== "open" && phase !== "sold_out") return { label: phaseText(view) };
-    const variant = this.variant(sale);
-    const left = variant ? (state.remaining_by_variant?.[variant.id] ?? 0) : state.remaining;
-    if (left < this.#quantity && hasLine(sale)) return { label: t("joinWaitlist"), ready: true, wait: true };
-    if (left === 0) return { label: phase === "open" ? t("optionNone") : phaseText(view) };
-    // Who loses the race for the last unit by a moment gets the first place in line, and can leave it.
-    return { label: t("buy"), ready: true, wait: hasLine(sale) };
-  }
-
-  /** @param {Sale} sale @param {boolean} wait */
-  async #buy(sale, wait) {
-    const { client, redraw } = this.#shop;
-    const variant = this.variant(sale);
-    if (sale.variants && !variant) {
-      this.#problem = () => t("chooseFirst");
-      focusSoon(".size input");
-      return redraw();
+  /** @param {SaleView} view @param {Offer} offer */
+  async #press(view, { terms, needsChoice, label }) {
+    const { sale } = view;
+    if (needsChoice) {
+      this.#askedToChoose = true;
+      focusSoon(".size input:enabled");
+      return this.#shop.redraw();
     }
-    const quantity = this.#quantity;
-    const maxAmount = (variant?.price ?? sale.price) * quantity;
-    this.#problem = undefined;
+    if (!terms || this.#sending) return;
+    const variant = this.variant(sale);
+    const change = this.#prices.change(sale, variant);
+    const repeated = unansweredLike(view, terms);
+    const doubts = [
+      change && t("priceChanged", change),
+      !repeated && view.orders.some(stands) && t("haveOrder"),
+      !repeated && lastUnanswered(view) && t("mayHaveOrder"),
+    ].filter(Boolean);
+    if (doubts.length > 0) {
+      const answer = await this.#question.ask(terms, {
+        title: t("orderTitle", { goods: goods(sale, terms.variantId, terms.quantity) }),
+        text: doubts.join(" "),
+        yes: `${label} · ${money(terms.maxAmount, terms.currency)}`,
+        no: t("notNow"),
+      });
+      if (answer !== "yes") return;
+      this.#prices.accept(sale, variant);
+    }
+    await this.#buy(terms, repeated?.key);
+  }
+
+  /** @param {Terms} terms @param {string} [key] */
+  async #buy(terms, key) {
+    const { client, notices, redraw } = this.#shop;
+    this.#refusal = undefined;
     this.#sending = true;
     redraw();
     try {
-      const order = await client.buy(sale.id, { variantId: variant?.id, quantity, maxAmount, wait });
+      const order = await client.buy(this.#saleId, { ...terms, key });
+      this.#round++;
+      this.#choose({ quantity: 1 });
       focusSoon(`#order-${order.id}`);
-    } catch (error) {
-      this.fail(error);
+    } catch (/** @type {any} */ error) {
+      if (!this.#closed) this.#refuse(error);
+      else notices.purchaseFailed(client, this.#saleId, error);
     }
     this.#sending = false;
     redraw();
   }
+
+  /** @param {any} error */
+  #refuse(error) {
+    // The view tells of a time-out, a card of a rejected order, and a notice of a sign-in that has lapsed.
+    const toldElsewhere = error.code === "timeout" || error.order || (error.code === "unauthorized" && !this.#userId);
+    this.#refusal = toldElsewhere ? undefined : new Refusal(error);
+  }
 }
 
-/** How many more units the buyer may ask for, as far as the page can tell. @param {SaleView} view */
-function allowance({ sale, orders }) {
-  const counted = orders.filter((order) => order.status !== "rejected");
-  if (counted.length >= (sale.max_orders_per_user ?? sale.per_user_limit + 2)) return 0;
-  const held = counted.filter((o) => isActive(o) || o.status === "paid" || (o.status === "refunded" && !o.restocked));
-  if (awaitsDraw(sale) && held.length > 0) return 0;
-  const units = held.reduce((sum, order) => sum + order.quantity, 0);
-  return Math.min(MAX_QUANTITY, Math.max(0, sale.per_user_limit - units));
+/** @param {SaleView} view @param {Terms} terms */
+function unansweredLike({ unanswered }, { variantId, quantity }) {
+  return unanswered.find((each) => each.variantId === variantId && each.quantity === quantity);
+}
+
+/** It is no news once the buyer has gone on to make another order. @param {SaleView} view */
+function lastUnanswered({ unanswered, orders }) {
+  return unanswered.findLast(({ at }) => orders.every((order) => Date.parse(order.created_at) < at));
 }

@@ -1,5 +1,8 @@
 /** @import { Sale, SaleView } from "../sdk/types.js" */
 /** @import { Shop } from "./main.js" */
+import { Load } from "./load.js";
+import { isDrawEntry } from "./order-facts.js";
+import { drawCalledOff } from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { t } from "./words.js";
 
@@ -12,35 +15,51 @@ export class DrawProof {
   /** @type {Sale | undefined} */
   #sale;
   #checkedFor = "";
-  /** @type {{matches?: boolean, ticket?: string, rank?: number, entries?: number}} */
-  #found = {};
+  /** @type {Load<boolean> | undefined} */
+  #seedMatches;
+  /** @type {Load<{ticket: string, rank?: number, entries?: number}> | undefined} */
+  #entry;
+  /** An entry that was cancelled before the draw is rightly missing from it. */
+  #mayHaveLeft = false;
 
   /** @param {Shop} shop */
   constructor(shop) {
     this.#shop = shop;
   }
 
+  close() {
+    this.#entry?.close();
+  }
+
   /** @param {SaleView} view */
   update({ sale, orders }) {
     this.#sale = sale;
-    const entrant = orders[0]?.user_id;
-    const subject = `${sale.draw_seed}:${entrant}`;
+    const { redraw } = this.#shop;
+    const seed = sale.draw_seed;
+    const entries = orders.filter((order) => isDrawEntry(order, sale) && order.status !== "rejected");
+    this.#mayHaveLeft = entries.every((order) => order.status === "cancelled");
+    const text = `${seed}:${entries[0]?.user_id}`;
     // A page served without HTTPS has no Web Crypto. It still shows the seed and its hash.
-    if (!sale.draw_seed || subject === this.#checkedFor || !crypto.subtle) return;
-    this.#checkedFor = subject;
-    this.#check(sale, sale.draw_seed, entrant)
-      .finally(this.#shop.redraw)
-      .catch(() => {});
+    if (!seed || text === this.#checkedFor || !crypto.subtle) return;
+    this.#checkedFor = text;
+    this.close();
+    this.#seedMatches = new Load(redraw, async () => (await sha256(seed)) === sale.draw_seed_hash);
+    this.#entry = entries[0] && new Load(redraw, (signal) => this.#lookUp(sale.id, text, signal));
   }
 
   rank() {
-    const { rank, entries } = this.#found;
-    return rank !== undefined && entries !== undefined && t("rank", { rank, entries });
+    const found = this.#entry?.value;
+    if (!found) return this.#entry?.note(t("rankFailed"));
+    const { rank, entries } = found;
+    if (rank && entries) return h("p.note.rank", null, t("rank", { rank, entries }));
+    return !this.#mayHaveLeft && h("p.note.hot", null, t("ticketMissing"));
   }
 
   draw() {
-    if (!this.#sale?.draw_seed_hash) return false;
-    const { matches, ticket } = this.#found;
+    const sale = this.#sale;
+    if (!sale?.draw_seed_hash) return false;
+    if (drawCalledOff(sale)) return h("p.note", null, t("drawCalledOff"));
+    const matches = this.#seedMatches?.value;
     /** @param {string} name @param {string} [value] */
     const entry = (name, value) => value && h("div", null, h("dt", null, name), h("dd", null, h("code", null, value)));
     return h(
@@ -48,28 +67,26 @@ export class DrawProof {
       null,
       h("summary", null, t("proof")),
       h("p.hint", null, t("proofText")),
+      h("p.hint", null, t("proofLimit")),
       h(
         "dl",
         null,
-        entry(t("seedHash"), this.#sale.draw_seed_hash),
-        entry(t("seed"), this.#sale.draw_seed),
-        entry(t("yourTicket"), ticket),
+        entry(t("seedHash"), sale.draw_seed_hash),
+        entry(t("seed"), sale.draw_seed),
+        entry(t("yourTicket"), this.#entry?.value?.ticket),
       ),
       matches !== undefined &&
         h("p.note", { class: matches ? "good" : "hot" }, t(matches ? "seedMatches" : "seedDiffers")),
     );
   }
 
-  /** @param {Sale} sale @param {string} seed @param {string} [entrant] */
-  async #check(sale, seed, entrant) {
-    const found = (this.#found = /** @type {Record<string, any>} */ ({}));
-    found.matches = (await sha256(seed)) === sale.draw_seed_hash;
-    if (!entrant) return;
-    const ticket = await sha256(`${seed}:${entrant}`);
+  /** @param {string} saleId @param {string} text of which the ticket is the hash @param {AbortSignal} signal */
+  async #lookUp(saleId, text, signal) {
+    const ticket = await sha256(text);
     await new Promise((resolve) => setTimeout(resolve, Math.random() * SPREAD_MS));
-    const { tickets, entries } = await this.#shop.client.getDraw(sale.id, { ticket });
-    const mine = tickets?.find((each) => each.ticket === ticket);
-    if (mine) Object.assign(found, { ticket, rank: mine.rank, entries });
+    const { tickets, entries, draw_seed } = await this.#shop.client.getDraw(saleId, { ticket, signal });
+    if (!draw_seed) throw new Error("the draw's record is not there yet");
+    return { ticket, entries, rank: tickets?.find((each) => each.ticket === ticket)?.rank };
   }
 }
 

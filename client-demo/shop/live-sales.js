@@ -1,8 +1,6 @@
 /** @import { Listing } from "../sdk/types.js" */
 /** @import { Shop } from "./main.js" */
 
-const MAX_WATCHED = 12;
-
 /** Watches a changing set of sales, the first few of those asked for. */
 export class LiveSales {
   /** @type {Map<string, Listing>} */
@@ -10,15 +8,17 @@ export class LiveSales {
   /** @type {Map<string, () => void>} */
   #stops = new Map();
   #shop;
+  #max;
 
-  /** @param {Shop} shop */
-  constructor(shop) {
+  /** @param {Shop} shop @param {number} max */
+  constructor(shop, max) {
     this.#shop = shop;
+    this.#max = max;
   }
 
   /** @param {string[]} saleIds */
   follow(saleIds) {
-    const wanted = [...new Set(saleIds)].slice(0, MAX_WATCHED);
+    const wanted = [...new Set(saleIds)].slice(0, this.#max);
     for (const [id, stop] of this.#stops) {
       if (wanted.includes(id)) continue;
       stop();

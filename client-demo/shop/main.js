@@ -1,18 +1,24 @@
-/** @import { Content } from "./shared/dom.js" */
+/** @import { Content, Tag } from "./shared/dom.js" */
 import { Flashgate } from "../sdk/index.js";
 import { Account } from "./account.js";
+import { footer, header, tabNews } from "./frame.js";
 import { listPage } from "./list-page.js";
+import { LiveSales } from "./live-sales.js";
+import { Load } from "./load.js";
+import { Notices } from "./notices.js";
+import { isActive } from "./order-facts.js";
 import { ordersPage } from "./orders-page.js";
-import { signInLink } from "./parts.js";
 import { salePage } from "./sale-page.js";
+import { ScrollMemory } from "./scroll.js";
 import { batched, byId, focusSoon, h, render } from "./shared/dom.js";
-import { icon } from "./shared/widgets.js";
-import { explain, locale, switchLanguage, t } from "./words.js";
+import { callGateway, ROOT, route } from "./site.js";
+import { locale, t } from "./words.js";
 
 /**
  * @typedef {object} Shop what every page is given
  * @property {Flashgate} client
  * @property {Account} account
+ * @property {Notices} notices
  * @property {string[]} alipayMethods
  * @property {() => void} redraw
  * @property {(text: string) => void} announce tells a screen reader
@@ -21,14 +27,20 @@ import { explain, locale, switchLanguage, t } from "./words.js";
 /**
  * @typedef {object} Page
  * @property {() => string} title
- * @property {() => Content} draw
+ * @property {(notices: () => Tag) => Content} draw it places the notices where they move no button
+ * @property {() => void} [drawn]
  * @property {() => void} close
- * @property {(error: unknown) => void} [fail] shows the refusal of a purchase that was taken up after a reload
  */
 
-const config = await (await fetch("/shop/config.json")).json();
+/** @typedef {{guest?: boolean, login_url?: string, alipay_methods?: string[]}} Config */
+
+const MAX_SALES_WITH_ORDERS = 10;
+
+const config = await loadConfig();
 const account = new Account(config);
-const client = new Flashgate({ token: () => account.token() });
+const client = new Flashgate({ url: ROOT.href, token: () => account.token() });
+const notices = new Notices();
+const scroll = new ScrollMemory();
 const redraw = batched(draw);
 let announcement = "";
 
@@ -36,6 +48,7 @@ let announcement = "";
 const shop = {
   client,
   account,
+  notices,
   alipayMethods: config.alipay_methods ?? [],
   redraw,
   announce(text) {
@@ -44,76 +57,54 @@ const shop = {
   },
 };
 
+// The tab's title tells of a turn in any sale, whichever page is open.
+const salesWithOrders = new LiveSales(shop, MAX_SALES_WITH_ORDERS);
 let page = openPage();
 
+/** @returns {Promise<Config>} */
+function loadConfig() {
+  document.documentElement.lang = locale();
+  return new Promise((resolve) => {
+    /** @type {Load<Config>} */
+    const load = new Load(
+      () => (load.value ? resolve(load.value) : render(byId("app"), h("main.wrap", null, load.placeholder()))),
+      async () => (await callGateway("shop/config.json")).json(),
+    );
+  });
+}
+
 function openPage() {
-  const saleId = /^#\/sale\/([\w-]+)$/.exec(location.hash)?.[1];
+  const { saleId, orders, tag } = route();
   if (saleId) return salePage(shop, saleId);
-  return location.hash === "#/orders" ? ordersPage(shop) : listPage(shop);
+  return orders ? ordersPage(shop) : listPage(shop, tag);
 }
 
 function draw() {
+  salesWithOrders.follow(client.orders().flatMap((order) => (isActive(order) ? order.sale_id : [])));
   document.documentElement.lang = locale();
-  document.title = `${page.title()} · Flashgate`;
+  document.title = [tabNews(shop), page.title(), "Flashgate"].filter(Boolean).join(" · ");
   render(
     byId("app"),
     h("button.button.skip", { onclick: () => focusSoon("main") }, t("skip")),
-    header(),
-    h("div.offline", { role: "status" }, client.status === "reconnecting" && h("p.note.warn", null, t("offline"))),
-    h("main.wrap", { tabindex: -1, key: location.hash }, page.draw()),
-    footer(),
+    header(shop),
+    h(
+      "main.wrap",
+      { tabindex: -1, key: location.hash },
+      page.draw(() => notices.draw(shop)),
+    ),
+    footer(shop),
     h("div.unseen", { id: "announcer", role: "status" }, announcement),
   );
-}
-
-function header() {
-  /** @param {string} href @param {string} text */
-  const link = (href, text) =>
-    h("a.button.quiet", { href, "aria-current": (location.hash || "#/") === href && "page" }, text);
-  const translate = () => {
-    switchLanguage();
-    redraw();
-  };
-  return h(
-    "header.top",
-    null,
-    h(
-      "div.wrap",
-      null,
-      h("a.brand", { href: "#/" }, icon("bolt"), "Flashgate"),
-      h("nav", { "aria-label": t("menu") }, link("#/", t("sales")), link("#/orders", t("myOrders"))),
-      h("button.button.quiet", { lang: locale() === "zh-CN" ? "en" : "zh-CN", onclick: translate }, t("otherLanguage")),
-      h("span.link-state", { class: client.status }, h("span", null, t(`link.${client.status}`))),
-    ),
-  );
-}
-
-function footer() {
-  const signOut = () => account.forgetToken() && client.refreshToken();
-  return h(
-    "footer",
-    null,
-    h(
-      "div.wrap.row.apart",
-      null,
-      h("p", null, t(account.guest ? "demoShop" : "poweredBy")),
-      h(
-        "p.row",
-        null,
-        client.userId && t("signedInAs", { user: client.userId }),
-        client.userId && !account.guest && h("button.button.quiet", { onclick: signOut }, t("signOut")),
-        !account.known && account.loginURL && signInLink(account, "a.button.quiet", t("signIn")),
-      ),
-    ),
-  );
+  scroll.drawn();
+  page.drawn?.();
 }
 
 addEventListener("hashchange", () => {
   if (account.takeToken()) client.refreshToken();
+  scroll.moved();
   page.close();
   page = openPage();
   draw();
-  scrollTo(0, 0);
   document.querySelector("main")?.focus({ preventScroll: true });
 });
 account.onChangeElsewhere(() => {
@@ -121,13 +112,18 @@ account.onChangeElsewhere(() => {
   redraw();
 });
 client.on("status", redraw);
-client.on("user", redraw);
 client.on("order", redraw);
+client.on("user", (userId) => {
+  if (userId) account.tokenAccepted();
+  notices.signInFailed = false;
+  notices.forgetFailures();
+  redraw();
+});
 client.on("error", (error) => {
-  if (error.code === "unauthorized") {
-    if (account.forgetToken() && account.guest) client.refreshToken();
-    shop.announce(explain(error));
-  } else if (error.code !== "unavailable") page.fail?.(error);
+  if (error.saleId) notices.purchaseFailed(client, error.saleId, error);
+  else if (error.code === "unavailable") notices.signInFailed = true;
+  else if (error.code === "unauthorized" && account.tokenRefused()) client.refreshToken();
+  redraw();
 });
 // The time left to pay runs on where no sale's countdown does.
 setInterval(redraw, 1000);

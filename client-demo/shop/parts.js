@@ -1,20 +1,28 @@
-/** @import { Sale, State, Timeline, Variant } from "../sdk/types.js" */
+/** @import { Sale, Variant } from "../sdk/types.js" */
 /** @import { Account } from "./account.js" */
+/** @import { Live } from "./sale-facts.js" */
 /** @import { Content } from "./shared/dom.js" */
+import { awaitsDraw, mayReturn, offeredVariants, priceOf, remainingOf, shownPhase, stockOf } from "./sale-facts.js";
+import { variantOf } from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { icon } from "./shared/widgets.js";
+import { ROOT } from "./site.js";
 import { money, t, wordFor } from "./words.js";
 
-/** @typedef {{sale: Sale, state: State} & Timeline} Live */
-
 /** @type {Record<string, string>} */
-const TONES = { open: "hot", upcoming: "info", entry: "good", drawing: "good", held: "warn", paused: "warn" };
+const TONES = {
+  open: "hot",
+  early: "hot",
+  upcoming: "info",
+  entry: "good",
+  drawing: "good",
+  held: "warn",
+  paused: "warn",
+};
+const PICTURE_AGAIN_MS = 30_000;
 
 /** @type {Set<string>} */
 const brokenPictures = new Set();
-
-/** Sold out with unpaid units is not yet gone. @param {Live} live */
-export const shownPhase = ({ phase, state }) => (phase === "sold_out" && state.unpaid > 0 ? "held" : phase);
 
 /** @param {Live} live */
 export const phaseText = (live) => t(wordFor("phase", shownPhase(live)));
@@ -22,17 +30,11 @@ export const phaseText = (live) => t(wordFor("phase", shownPhase(live)));
 /** @param {Live} live */
 export const phaseBadge = (live) => h("span.badge.phase", { class: TONES[shownPhase(live)] }, phaseText(live));
 
-/** @param {Sale} sale */
-export const awaitsDraw = (sale) => Boolean(sale.draw_at && !sale.draw_seed);
-
-/** @param {Sale} sale */
-export const hasLine = (sale) => Boolean(sale.waitlist || sale.draw_at);
-
 /** What the countdown runs to, if it runs. @param {Live} live @param {number} now */
-export function nextEvent({ sale, phase }, now) {
+export function nextEvent({ sale, phase, opensAt }, now) {
   if (phase === "ended" || phase === "drawing") return undefined;
-  if (phase === "upcoming" || (phase === "paused" && now < Date.parse(sale.starts_at))) {
-    return { label: t("startsIn"), at: sale.starts_at };
+  if (phase === "upcoming" || (phase === "paused" && now < Date.parse(opensAt))) {
+    return { label: t(opensAt === sale.starts_at ? "startsIn" : "earlyIn"), at: opensAt };
   }
   if (sale.draw_at && awaitsDraw(sale) && now < Date.parse(sale.draw_at)) {
     return { label: t("drawIn"), at: sale.draw_at };
@@ -40,52 +42,81 @@ export function nextEvent({ sale, phase }, now) {
   return { label: t("endsIn"), at: sale.ends_at };
 }
 
-/** The title stands beside every picture, so a screen reader skips it. @param {Sale} [sale] */
-export function picture(sale) {
-  const src = sale?.image_url;
-  if (!src || brokenPictures.has(src)) return h("div.picture", null, icon("bag"));
-  return h("img.picture", { src, alt: "", onerror: () => brokenPictures.add(src) });
+/** `Trail runner, EU 42 × 2`. @param {Sale} sale @param {string | undefined} variantId @param {number} quantity */
+export function goods(sale, variantId, quantity) {
+  const variant = variantOf(sale, variantId)?.title || variantId;
+  return `${[sale.title, variant].filter(Boolean).join(", ")}\u00a0×\u00a0${quantity}`;
 }
 
-/** @param {Sale} sale @param {Variant} [variant] */
-export function price(sale, variant) {
-  const prices = (variant ? [variant] : (sale.variants ?? [sale])).map((each) => each.price ?? sale.price);
-  const lowest = Math.min(...prices);
-  const list = sale.list_price ?? 0;
-  const percentOff = list > lowest ? Math.floor(((list - lowest) * 100) / list) : 0;
+/** The title stands beside every picture, so a screen reader skips it. @param {Sale} [sale] */
+export function picture(sale) {
+  const url = sale?.image_url;
+  if (!url || brokenPictures.has(url)) return h("div.picture", null, icon("bag"));
+  const onerror = () => {
+    brokenPictures.add(url);
+    setTimeout(() => brokenPictures.delete(url), PICTURE_AGAIN_MS);
+  };
+  // The gateway's own pictures are under its prefix. Any other path belongs to the host.
+  const src = url.startsWith("/shop/img/") ? ROOT.pathname + url.slice(1) : url;
+  return h("img.picture", { src, alt: "", onerror });
+}
+
+/**
+ * The price of the chosen variant, or else those at which the visitor can buy.
+ * @param {Live} live
+ * @param {Variant} [chosen]
+ */
+function pricesOf(live, chosen) {
+  const offered = offeredVariants(live);
+  const inStock = offered.filter((variant) => remainingOf(live, variant) > 0);
+  const variants = chosen ? [chosen] : ([inStock, offered].find((some) => some.length > 0) ?? [live.sale]);
+  const prices = variants.map((variant) => priceOf(live.sale, variant));
+  return { lowest: Math.min(...prices), highest: Math.max(...prices), list: live.sale.list_price ?? 0 };
+}
+
+/** @param {Live} live @param {Variant} [chosen] */
+export function price(live, chosen) {
+  const { currency } = live.sale;
+  const { lowest, highest, list } = pricesOf(live, chosen);
   return h(
     "p.price",
     null,
-    lowest < Math.max(...prices) && h("span.muted", null, t("from")),
-    h("strong", null, money(lowest, sale.currency)),
-    list > lowest && h("s", null, h("span.unseen", null, `${t("was")} `), money(list, sale.currency)),
-    percentOff > 0 && h("span.badge.hot", null, t("percentOff", { n: percentOff })),
+    lowest < highest && h("span.muted.small", null, t("from")),
+    h("strong", null, money(lowest, currency)),
+    list > lowest && h("s", null, h("span.unseen", null, `${t("was")} `), money(list, currency)),
   );
+}
+
+/** @param {Live} live @param {Variant} [chosen] */
+export function discountBadge(live, chosen) {
+  const { lowest, list } = pricesOf(live, chosen);
+  const percent = list > lowest ? Math.floor(((list - lowest) * 100) / list) : 0;
+  return percent > 0 && h("span.badge.good.discount", null, t("percentOff", { n: percent }));
 }
 
 /** @param {Live} live */
 export function stockBar(live) {
   const { sale, state, phase } = live;
-  const total = sale.stock ?? (sale.variants ?? []).reduce((sum, variant) => sum + variant.stock, 0);
+  const { total, remaining } = stockOf(live);
   /** @param {number} units */
   const share = (units) => ({ width: `${total ? (100 * units) / total : 0}%` });
 
-  let left = t("left", { n: state.remaining, total });
-  if (phase === "upcoming" || awaitsDraw(sale)) left = t("onOffer", { n: total });
-  else if (state.remaining === 0) left = t(state.unpaid > 0 && phase !== "ended" ? "allHeld" : "gone");
+  let left = t("left", { n: remaining, total });
+  if ((phase === "upcoming" && remaining === total) || awaitsDraw(sale)) left = t("onOffer", { n: total });
+  else if (remaining === 0) left = t(mayReturn(live) ? "allHeld" : "gone");
   const others = [
-    state.unpaid > 0 && t("unpaid", { n: state.unpaid }),
+    state.unpaid > 0 && remaining > 0 && t("unpaid", { n: state.unpaid }),
     state.waiting > 0 && t(awaitsDraw(sale) ? "entered" : "inLine", { n: state.waiting }),
   ];
-  const values = { "aria-valuemin": 0, "aria-valuemax": total, "aria-valuenow": state.remaining };
+  const values = { "aria-valuemin": 0, "aria-valuemax": total, "aria-valuenow": remaining };
   return h(
     "div.stock.stack.tight",
     null,
     h(
       "div.meter",
       { role: "meter", "aria-label": t("stock"), "aria-valuetext": left, ...values },
-      h("span.free", { style: share(state.remaining) }),
-      h("span.held", { style: share(state.unpaid) }),
+      h("span.free", { style: share(remaining) }),
+      h("span.held", { style: share(Math.min(state.unpaid, total - remaining)) }),
     ),
     h("p.row.apart", null, h("b", null, left), h("span.muted", null, others.filter(Boolean).join(" · "))),
   );
@@ -100,8 +131,6 @@ export function stockBar(live) {
 export function emptyState(heading, title, text, action) {
   return h("div.empty", null, icon("bag"), h(heading, null, title), h("p.muted", null, text), action);
 }
-
-export const loading = () => h("p.empty.muted", null, t("loading"));
 
 /** @param {Account} account @param {string} selector @param {string} text */
 export function signInLink(account, selector, text) {

@@ -1,6 +1,8 @@
 /** @import { Order, Payment, PaymentMethod, Sale } from "../sdk/types.js" */
 /** @import { Shop } from "./main.js" */
 import { pendingPayment, timeToPayMs } from "../sdk/index.js";
+import { Load } from "./load.js";
+import { awaitsPayment } from "./order-facts.js";
 import { focusSoon, h } from "./shared/dom.js";
 import { countdownText, explain, money, t } from "./words.js";
 
@@ -19,7 +21,7 @@ export class PaymentStep {
   #shop;
   #closed = new AbortController();
   #asking = false;
-  /** Why the last `pay` gave no page. @type {unknown} */
+  /** Why the last `pay` gave no page. @type {any} */
   #failure;
   /** The reply to `pay`, which may come before the order that has it. @type {Payment | undefined} */
   #replied;
@@ -27,7 +29,7 @@ export class PaymentStep {
   #awaited;
   /** The id of the open payment as last shown. @type {string | undefined} */
   #shown;
-  /** @type {{paymentId: string, src?: string} | undefined} */
+  /** The open payment's QR code, as the address of a blob. @type {Load<string> | undefined} */
   #qr;
   /** As last told to a screen reader. @type {"preparing" | "paymentReady" | undefined} */
   #news;
@@ -39,18 +41,22 @@ export class PaymentStep {
 
   close() {
     this.#closed.abort();
-    if (this.#qr?.src) URL.revokeObjectURL(this.#qr.src);
+    this.#dropQR();
   }
 
   /** @param {Order} order @param {Sale} [sale] */
   draw(order, sale) {
+    if (!awaitsPayment(order)) return void this.#dropQR();
     const leftMs = timeToPayMs(order, sale, this.#shop.client.now()) ?? 0;
     const pending = pendingPayment(order);
     const frozen = sale?.frozen_at !== undefined;
     // Only the sale can tell whether the time is up or has stopped.
     const timeIsUp = sale && leftMs === 0 && !frozen && !pending;
     const open = openPayment(order, this.#replied);
-    if (timeIsUp || open?.id !== this.#shown) this.#failure = undefined;
+    if (timeIsUp || open?.id !== this.#shown) {
+      this.#failure = undefined;
+      this.#dropQR();
+    }
     this.#shown = open?.id;
     if (timeIsUp) return h("p.note.warn", null, t("timeUp"));
 
@@ -62,11 +68,15 @@ export class PaymentStep {
       null,
       frozen && notice("time-stopped", t("timeStopped"), t("timeStoppedText", { time })),
       !frozen && !pending && leftMs > 0 && h("p.note.warn.time-left", { role: "timer" }, t("timeLeft", { time })),
-      (open || !pending) && this.#failure !== undefined && h("p.note.hot", { role: "alert" }, explain(this.#failure)),
+      (open || !pending) && this.#failure !== undefined && h("p.note.hot", { role: "alert" }, this.#failureText()),
       open && this.#howToPay(order, open),
       !open && pending && notice("preparing", t("preparing"), t("preparingText")),
       !open && !pending && this.#offer(order),
     );
+  }
+
+  #failureText() {
+    return this.#failure.code === "timeout" ? t("payFailed") : explain(this.#failure);
   }
 
   /** @param {"preparing" | "paymentReady" | undefined} news */
@@ -107,7 +117,7 @@ export class PaymentStep {
       // During a long wait the buyer may have gone on to type an address.
       if (!document.activeElement?.closest("form, dialog")) focusSoon(this.#failure ? card : `${card} .paying a`);
     };
-    return h(selector, { onclick, "aria-disabled": this.#asking }, label);
+    return h(selector, { onclick, "aria-disabled": this.#asking }, this.#asking ? t("opening") : label);
   }
 
   /** @param {Order} order @param {PaymentMethod} [method] */
@@ -130,13 +140,14 @@ export class PaymentStep {
   #howToPay(order, payment) {
     if (!payment.url || !/^(https?|alipays?):/i.test(payment.url)) return h("p.note", null, t("payAtShop"));
     const scannable = payment.method !== "mobile_web";
-    if (scannable && this.#qr?.paymentId !== payment.id) void this.#fetchQR(order, payment.id);
+    const qr = scannable ? (this.#qr ??= this.#loadQR(order)) : undefined;
     const here = methodHere(this.#shop.alipayMethods);
     const openedElsewhere = payment.provider === "alipay" && payment.method !== here;
     return h(
       "div.paying",
       null,
-      scannable && (this.#qr?.src ? h("img.qr", { src: this.#qr.src, alt: t("qr") }) : h("div.qr")),
+      qr?.value && h("img.qr", { src: qr.value, alt: t("qr") }),
+      qr && !qr.value && h("div.qr.missing", null, qr.note(t("qrFailed")) || t("loading")),
       h(
         "div.stack",
         null,
@@ -147,18 +158,16 @@ export class PaymentStep {
     );
   }
 
-  /** @param {Order} order @param {string} paymentId */
-  async #fetchQR(order, paymentId) {
-    if (this.#qr?.src) URL.revokeObjectURL(this.#qr.src);
-    /** @type {{paymentId: string, src?: string}} */
-    const qr = (this.#qr = { paymentId });
-    try {
-      const image = await this.#shop.client.paymentQR(order, { signal: this.#closed.signal });
-      if (qr === this.#qr) qr.src = URL.createObjectURL(image);
-      this.#shop.redraw();
-    } catch {
-      // The link beside it pays just as well.
-    }
+  /** @param {Order} order */
+  #loadQR(order) {
+    const { client, redraw } = this.#shop;
+    return new Load(redraw, async (signal) => URL.createObjectURL(await client.paymentQR(order, { signal })));
+  }
+
+  #dropQR() {
+    this.#qr?.close();
+    if (this.#qr?.value) URL.revokeObjectURL(this.#qr.value);
+    this.#qr = undefined;
   }
 }
 

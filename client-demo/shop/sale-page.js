@@ -1,99 +1,125 @@
 /** @import { Sale, SaleView } from "../sdk/types.js" */
 /** @import { Page, Shop } from "./main.js" */
+/** @import { Tag } from "./shared/dom.js" */
 import { BuyForm } from "./buy-form.js";
 import { DrawProof } from "./draw-proof.js";
-import { isActive, OrderCards } from "./order-card.js";
-import { awaitsDraw, emptyState, hasLine, loading, nextEvent, phaseBadge, phaseText } from "./parts.js";
-import { picture, price, shownPhase, stockBar } from "./parts.js";
+import { loading, SLOW_MS, trouble } from "./load.js";
+import { OrderCards } from "./order-card.js";
+import { isActive } from "./order-facts.js";
+import { discountBadge, emptyState, nextEvent, phaseBadge, phaseText, picture, price, stockBar } from "./parts.js";
+import { awaitsDraw, drawCalledOff, hasLine, priceOf, shownPhase } from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { clockParts, icon } from "./shared/widgets.js";
-import { dateTime, duration, explain, t } from "./words.js";
+import { dateTime, duration, t } from "./words.js";
+
+// A link may be handed out before its sale is made.
+const LOOK_AGAIN_MS = 15_000;
+const LONG_TITLE = 44;
 
 /** @param {Shop} shop @param {string} saleId @returns {Page} */
 export function salePage(shop, saleId) {
-  const form = new BuyForm(shop);
+  const { client, redraw } = shop;
+  const form = new BuyForm(shop, saleId);
   const cards = new OrderCards(shop);
   const proof = new DrawProof(shop);
+  const openedAt = performance.now();
   /** @type {SaleView | undefined} */
   let view;
-  /** @type {{code: string} | undefined} */
-  let failure;
+  let missing = false;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let timer;
+  let stop = watch();
 
-  const stop = shop.client.watch(
-    saleId,
-    (next) => {
-      if (view && shownPhase(view) !== shownPhase(next)) shop.announce(phaseText(next));
-      view = next;
-      shop.redraw();
-    },
-    (error) => {
-      failure = error;
-      shop.redraw();
-    },
-  );
+  function watch() {
+    return client.watch(
+      saleId,
+      (next) => {
+        if (view && shownPhase(view) !== shownPhase(next)) shop.announce(phaseText(next));
+        [view, missing] = [next, false];
+        redraw();
+      },
+      () => {
+        [view, missing] = [undefined, true];
+        timer = setTimeout(() => (stop = watch()), LOOK_AGAIN_MS * (0.5 + Math.random()));
+        redraw();
+      },
+    );
+  }
 
-  /** @param {SaleView} view */
-  function offer(view) {
-    const { sale, orders } = view;
-    // Of the orders that came to nothing, only the last one is news.
-    const current = orders.filter((order) => isActive(order) || order.status === "paid" || order === orders.at(-1));
-    const mine = current.some((order) => isActive(order) || order.status === "paid");
-    const rank = proof.rank();
+  function placeholder() {
+    if (missing) {
+      return emptyState("h1", t("noSuchSale"), t("noSuchSaleText"), h("a.button", { href: "#/" }, t("allSales")));
+    }
+    if (performance.now() - openedAt < SLOW_MS) return loading();
+    // Without a connection, a notice says so.
+    return client.status === "online" && trouble(t("loadFailed"), () => client.wake());
+  }
+
+  /** @param {SaleView} view @param {() => Tag} notices */
+  function offer(view, notices) {
+    const { sale } = view;
+    const title = h("h1", { class: sale.title.length > LONG_TITLE && "long" }, sale.title);
     return h(
       "div.offer.stack",
       null,
-      h("div.stack.tight", null, h("p", null, phaseBadge(view)), h("h1", null, sale.title)),
-      price(sale, form.variant(sale)),
-      current.length > 0 &&
-        h(
-          "div.stack",
-          null,
-          current.reverse().map((order) => cards.draw(order, sale)),
-        ),
-      rank && h("p.note.rank", null, rank),
-      countdown(view, shop.client.now()),
+      h("div.stack.tight", null, h("p.row", null, phaseBadge(view), discountBadge(view, form.variant(sale))), title),
+      price(view, form.variant(sale)),
+      countdown(view, client.now()),
       stockBar(view),
-      shownPhase(view) === "held" &&
-        !mine &&
-        h("p.note.warn", null, t(hasLine(sale) ? "allHeldLineText" : "allHeldText")),
-      form.draw(view),
+      form.draw(view, notices),
+      advice(view),
+    );
+  }
+
+  /** @param {SaleView} view */
+  function orders(view) {
+    // Of the orders that came to nothing, only the last one is news.
+    const current = view.orders.filter((o) => isActive(o) || o.status === "paid" || o === view.orders.at(-1));
+    return h(
+      "div.mine.stack",
+      null,
+      current.reverse().map((order) => cards.draw(order, view)),
+      proof.rank(),
     );
   }
 
   return {
-    title: () => view?.sale.title ?? t(failure ? "noSuchSale" : "loading"),
-    draw() {
-      if (failure) {
-        const text = failure.code === "not_found" ? t("noSuchSaleText") : explain(failure);
-        return emptyState("h1", t("noSuchSale"), text, h("a.button", { href: "#/" }, t("allSales")));
-      }
-      if (!view) return loading();
+    title: () => view?.sale.title ?? t(missing ? "noSuchSale" : "loading"),
+    draw(notices) {
+      if (!view) return h("div.stack", null, notices(), placeholder());
       proof.update(view);
       return h(
-        "div.stack",
+        "div.product",
         null,
-        h("a.back", { href: "#/" }, icon("back"), t("allSales")),
-        h("div.product", null, picture(view.sale), offer(view), h("div.stack", null, about(view.sale), proof.draw())),
+        offer(view, notices),
+        h(
+          "div.beside",
+          null,
+          orders(view),
+          picture(view.sale),
+          h("div.about.stack", null, about(view.sale), proof.draw()),
+        ),
       );
     },
-    fail: (error) => form.fail(error),
     close() {
       stop();
-      cards.close();
+      clearTimeout(timer);
+      for (const part of [form, cards, proof]) part.close();
     },
   };
 }
 
-/** @param {SaleView} view @param {number} now */
+/** It stays when it has run out, so that what is below it does not move. @param {SaleView} view @param {number} now */
 function countdown(view, now) {
-  const next = nextEvent(view, now);
-  if (!next) return false;
+  const { sale, phase } = view;
+  const over = phase === "drawing" ? sale.draw_at : sale.ended_at;
+  const { label, at } = nextEvent(view, now) ?? { label: phaseText(view), at: over ?? sale.ends_at };
   const { days, clock } = clockParts(view.countdownMs);
   const [hours, minutes, seconds] = clock.map((part) => h("span", null, part));
   return h(
     "div.countdown",
     null,
-    h("div", null, h("b", { id: "countdown-label" }, next.label), h("p.small", null, dateTime(next.at))),
+    h("div", null, h("b", { id: "countdown-label" }, label), h("p.small", null, dateTime(at))),
     h(
       "div.digits",
       { role: "timer", "aria-labelledby": "countdown-label" },
@@ -103,20 +129,33 @@ function countdown(view, now) {
   );
 }
 
+/** @param {SaleView} view */
+function advice(view) {
+  const { sale, phase, opensAt, orders } = view;
+  if (phase === "upcoming" && sale.early_access && opensAt === sale.starts_at) {
+    return h("p.note.info", null, t("earlyForOthers", { time: dateTime(sale.early_access.starts_at) }));
+  }
+  const served = orders.some((order) => isActive(order) || order.status === "paid");
+  if (shownPhase(view) !== "held" || served || !view.eligible) return false;
+  return h("p.note.warn", null, t(hasLine(sale) ? "allHeldLineText" : "allHeldText"));
+}
+
 /** A shop's own checkout may charge postage for what is free here. @param {Sale} sale */
 function hasPaymentStep(sale) {
-  const costs = (sale.variants ?? [sale]).some((each) => (each.price ?? sale.price) > 0);
+  const costs = (sale.variants ?? [sale]).some((each) => priceOf(sale, each) > 0);
   return sale.pay_within_ms > 0 && (costs || (sale.payment_provider === "shop" && Boolean(sale.pay_url)));
 }
 
 /** @param {Sale} sale */
 function about(sale) {
+  const calledOff = drawCalledOff(sale);
   const facts = [
     t("factLimit", { n: sale.per_user_limit }),
     hasPaymentStep(sale) ? t("factPay", { time: duration(sale.pay_within_ms) }) : t("factNoPay"),
-    awaitsDraw(sale) && t("factDraw"),
-    hasLine(sale) && t("factWaitlist"),
+    awaitsDraw(sale) && !calledOff && t("factDraw"),
+    hasLine(sale) && !calledOff && t("factWaitlist"),
     sale.requires_claim && t("factClaim"),
+    sale.variants?.some((variant) => variant.requires_claim && !variant.withdrawn) && t("factHeldBack"),
   ];
   return h(
     "section.stack.tight",

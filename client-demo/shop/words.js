@@ -30,7 +30,7 @@ export function t(word, values = {}) {
 
 /**
  * The word for a phase, status or code, which may be one that this page has never heard of.
- * @param {"phase" | "status" | "error"} group
+ * @param {"phase" | "status" | "error" | "cancelled"} group
  * @param {string} name
  * @returns {Word}
  */
@@ -39,8 +39,9 @@ export function wordFor(group, name) {
   return word in en ? /** @type {Word} */ (word) : `${group}.other`;
 }
 
-/** @param {any} error */
-export const explain = (error) => t(wordFor("error", error?.code), { message: String(error?.message) });
+/** The server's own message is never shown: it is for programmers, and in English. @param {any} error */
+export const explain = (error) =>
+  t(error?.reason === "orders" ? "error.too_many_orders" : wordFor("error", error?.code));
 
 /** @param {number} amount @param {string} currency */
 export const money = (amount, currency) => formatMoney(amount, currency, locale());

@@ -38,7 +38,7 @@ test("a node that is killed and restarted in the middle of a purchase gives one 
 
   await node.start();
   await sees(page.locator(".order"), "It’s yours");
-  await button(page, "Buy now").waitFor();
+  await button(page, "Order another").waitFor();
   await sees(page.locator(".link-state"), "Live");
   assert.equal((await node.orders(sale)).length, 1);
   await node.wantCleanAudit(sale);
@@ -61,9 +61,32 @@ test("under serve, a buyer signs in at the shop, comes back to the sale and pays
   await page.getByRole("link", { name: "Sign in to buy" }).waitFor();
   assert.equal(await page.locator(".order").count(), 0);
 
-  await page.goto(`${node.url}/#token=${tokenFor("brief", { seconds: 3 })}`);
-  await sees(page.locator("#announcer"), "Please sign in again");
+  await page.goto(`${node.url}/#token=${tokenFor("late", { seconds: -60 })}`);
+  await sees(page.getByRole("alert"), "That sign-in link has expired");
   await page.getByRole("link", { name: "Sign in", exact: true }).waitFor();
+});
+
+test("the size outlasts signing in, and the order and a typed address outlast the token", async (t) => {
+  const shop = await startShop(t, (_, response) => {
+    response.writeHead(302, { Location: `${node.url}/#token=${tokenFor("typist")}` }).end();
+  });
+  const node = await stores.node(t, { FLASHGATE_LOGIN_URL: `${shop}/login` });
+  const sale = await node.sale({ variants: ["S", "M"].map((title) => ({ id: title.toLowerCase(), title, stock: 1 })) });
+  const page = await openSale(await newProfile(t, browser), node, sale);
+  await page.getByRole("radio", { name: /^M/ }).check();
+  await page.getByRole("link", { name: "Sign in to buy" }).click();
+  await button(page, "Buy now").click();
+  await sees(page.locator(".order"), /It’s yours[^]*M · Quantity 1/);
+  await button(page, "Add shipping details").click();
+  await page.getByLabel("Address").fill("1 River Ro");
+
+  await page.evaluate((token) => localStorage.setItem("flashgate.token", token), tokenFor("typist", { seconds: 2 }));
+  await page.reload();
+  await sees(page.getByRole("alert"), /sign-in has expired[^]*are kept/);
+  assert.match(await page.title(), /^Sign in again/);
+  await page.getByRole("link", { name: "Sign in again" }).click();
+  assert.equal(await page.getByLabel("Address").inputValue(), "1 River Ro");
+  assert.equal(await page.getByRole("alert").count(), 0);
 });
 
 test("the console shows a webhook that the shop refuses, and sends it again", async (t) => {

@@ -146,9 +146,10 @@ describe("the shop page", { concurrency: 2 }, () => {
     const ticket = (user) => createHash("sha256").update(`${seed}:${user}`).digest("hex");
     const ahead = rivals.filter((rival) => ticket(rival) < ticket("entrant")).length;
     await sees(page.locator(".rank"), `number ${ahead + 1} of 3`);
-    await sees(card(page), ["It’s yours", "You are next in line", "You are number 2 in line"][ahead]);
+    await sees(card(page), ["It’s yours", /not drawn[^]*You are next in line/, /not drawn[^]*number 2 in line/][ahead]);
     await page.getByText("Check the draw").click();
     await sees(page.locator(".proof"), new RegExp(`${seed}[^]*${ticket("entrant")}[^]*seed matches its hash`));
+    await sees(page.locator(".proof"), /proves your own ticket[^]*cannot tell[^]*an invented one/);
     await wantUsable(page);
   });
 
@@ -248,19 +249,22 @@ describe("the shop page", { concurrency: 2 }, () => {
     const sale = await demo.sale({ per_user_limit: 5 });
     const proxy = await startProxy(t, demo);
     const page = await openSale(await newProfile(t, browser), proxy, sale, "reloader");
+    const keyIsSaved = () =>
+      page.evaluate(() => Object.keys(sessionStorage).some((name) => name.endsWith(":reloader")));
     for (const [orders, fault] of [
       [1, proxy.silence],
       [2, proxy.loseReplies],
     ]) {
       await page.getByText("Signed in as").waitFor();
       fault();
-      await button(page, "Buy now").click();
-      await until(() => page.evaluate(() => sessionStorage.length));
+      await button(page, orders === 1 ? "Buy now" : "Order another").click();
+      if (orders === 2) await button(page.getByRole("dialog"), "Order another").click();
+      await until(keyIsSaved);
       if (orders === 2) await until(async () => (await demo.orders(sale)).length === 2);
       await page.reload();
       await until(async () => (await page.locator("[data-status=confirmed]").count()) === orders);
-      await until(() => page.evaluate(() => sessionStorage.length === 0));
-      await button(page, "Buy now").waitFor();
+      await until(async () => !(await keyIsSaved()));
+      await button(page, "Order another").waitFor();
       assert.equal((await demo.orders(sale)).length, orders);
     }
   });

@@ -54,7 +54,7 @@ export function ask({ title, text, yes, no, fields, signal }) {
         "div.row.end",
         null,
         h("button.button", { type: "button", onclick: () => dialog.close() }, no),
-        h("button.button.primary", { value: "yes" }, yes),
+        h("button.button.primary", { value: "yes", onclick: ignoreRepeat }, yes),
       ),
     ),
   );
@@ -71,6 +71,11 @@ export function ask({ title, text, yes, no, fields, signal }) {
       resolve(dialog.returnValue ? /** @type {Record<string, string>} */ (Object.fromEntries(data)) : undefined);
     };
   });
+}
+
+/** A dialog may open under a pointer that is still clicking on what opened it. @param {MouseEvent} click */
+function ignoreRepeat(click) {
+  if (click.detail > 1) click.preventDefault();
 }
 
 /**

@@ -6,7 +6,7 @@ import { chromium } from "playwright-core";
 import { tokenFor } from "./server.js";
 import { eventually } from "./wait.js";
 
-export const PHONE = { width: 360, height: 740 };
+export const PHONE = { width: 360, height: 640 };
 export const DESKTOP = { width: 1280, height: 800 };
 
 export function startBrowser() {
@@ -52,7 +52,10 @@ export async function openSale(profile, site, sale, user) {
   return page;
 }
 
-export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+/** The button with this name, which a total may follow. */
+export function button(scope, name) {
+  return scope.getByRole("button", { name: new RegExp(`^${name.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&")}( · .*)?$`) });
+}
 
 /** Waits until the element's text contains the string or matches the pattern. */
 export function sees(locator, wanted) {

@@ -5,11 +5,17 @@ import { connect, createServer } from "node:net";
 export async function startProxy(t, server) {
   const [host, port] = server.listen.split(":");
   const links = new Set();
+  let blocked = false;
   const listener = createServer((client) => {
     const upstream = connect(port, host);
     const link = { client, upstream, up: true, down: true };
     links.add(link);
-    client.once("data", (head) => (link.isSocket = head.includes("/v1/ws")));
+    client.once("data", (head) => {
+      link.isSocket = head.includes("/v1/ws");
+      if (!link.isSocket || !blocked) return;
+      link.up = false;
+      client.destroy();
+    });
     client.on("data", (chunk) => link.up && upstream.write(chunk));
     upstream.on("data", (chunk) => link.down && client.write(chunk));
     client.on("close", () => upstream.destroy());
@@ -28,5 +34,9 @@ export async function startProxy(t, server) {
     loseReplies: () => breakSockets({ down: false }),
     /** The open WebSockets carry nothing more, not even their closing. */
     silence: () => breakSockets({ up: false, down: false }),
+    /** Refuses new WebSockets, as some company networks do, or allows them again. */
+    blockSockets: (block = true) => (blocked = block),
+    /** Closes the open WebSockets. */
+    cutSockets: () => links.forEach((link) => link.isSocket && link.client.destroy()),
   };
 }

@@ -1,0 +1,67 @@
+/** @import { SaleView, Variant } from "../sdk/types.js" */
+import { ordersLeft, stands, unitsLeft } from "./order-facts.js";
+import { phaseText } from "./parts.js";
+import { hasLine, offeredVariants, priceOf, remainingOf, stockOf } from "./sale-facts.js";
+import { t } from "./words.js";
+
+/**
+ * @typedef {object} Terms what a press of the button orders, exactly as the button shows it
+ * @property {string} [variantId]
+ * @property {number} quantity
+ * @property {number} maxAmount
+ * @property {string} currency
+ * @property {boolean} wait
+ */
+
+/**
+ * @typedef {object} Offer
+ * @property {string} label
+ * @property {Terms} [terms] absent if the server would refuse
+ * @property {boolean} [needsChoice]
+ * @property {boolean} [joinsLine]
+ */
+
+/**
+ * What the one button does now: buy, enter the draw, join the waitlist, or say why it cannot.
+ * @param {SaleView} view
+ * @param {Variant | undefined} variant
+ * @param {number} quantity
+ * @returns {Offer}
+ */
+export function offerOf(view, variant, quantity) {
+  const { sale, phase } = view;
+  const bar = barOf(view);
+  if (bar) return { label: bar };
+
+  const left = variant ? remainingOf(view, variant) : stockOf(view).remaining;
+  const nothingOnSale = sale.variants && offeredVariants(view).length === 0;
+  if (nothingOnSale || (stockOf(view).remaining === 0 && !hasLine(sale))) return { label: phaseText(view) };
+  if (sale.variants && !variant) return { label: t("chooseOption"), needsChoice: true };
+  if (variant && !view.variantIds.includes(variant.id)) {
+    return { label: t(variant.withdrawn ? "optionWithdrawn" : "notEligible") };
+  }
+  const max = unitsLeft(view);
+  if (!Number.isInteger(quantity) || quantity < 1) return { label: t("enterQuantity") };
+  if (quantity > max) return { label: t("atMost", { n: max }) };
+
+  const { currency } = sale;
+  // Who loses the race for the last unit by a moment gets the first place in line, and can leave it.
+  const wait = hasLine(sale) && phase !== "entry";
+  const terms = { variantId: variant?.id, quantity, maxAmount: priceOf(sale, variant) * quantity, currency, wait };
+  if (phase === "entry") return { label: t("enterDraw"), terms, joinsLine: true };
+  if (left >= quantity) return { label: t(view.orders.some(stands) ? "buyMore" : "buy"), terms };
+  if (wait) return { label: t("joinWaitlist"), terms, joinsLine: true };
+  return { label: left === 0 ? t("optionNone") : t("onlyLeft", { n: left }) };
+}
+
+/** Why the buyer can order nothing at all now, whatever they choose. @param {SaleView} view */
+function barOf(view) {
+  const { sale, phase, orders } = view;
+  if (view.buying) return t("buying");
+  if (phase === "ended") return phaseText(view);
+  if (!view.eligible) return t("notEligible");
+  if (unitsLeft(view) === 0) return t(phase === "entry" ? "oneEntry" : "atLimit");
+  if (ordersLeft(sale, orders) === 0) return t("noOrdersLeft");
+  if (phase === "upcoming") return t("notYet");
+  return ["open", "sold_out", "entry"].includes(phase) ? undefined : phaseText(view);
+}

@@ -1,0 +1,32 @@
+// What follows from a buyer's orders. The server decides; these only keep the page from offering what it would refuse.
+/** @import { Order, Sale, SaleView } from "../sdk/types.js" */
+import { awaitsDraw } from "./sale-facts.js";
+
+const MAX_QUANTITY = 1_000_000;
+
+/** @param {Order} order */
+export const isActive = ({ status }) => status === "reserved" || status === "waiting" || status === "confirmed";
+
+/** @param {Order} order */
+export const awaitsPayment = (order) => order.status === "confirmed" && order.pay_by !== undefined;
+
+/** Whether its units count against the buyer's limit. @param {Order} order */
+export const stands = (order) =>
+  isActive(order) || order.status === "paid" || (order.status === "refunded" && !order.restocked);
+
+/** @param {Order} order @param {Sale} [sale] */
+export const isDrawEntry = (order, sale) => Date.parse(order.created_at) < Date.parse(sale?.draw_at ?? "");
+
+/** How many more orders the buyer may make. @param {Sale} sale @param {Order[]} orders */
+export function ordersLeft(sale, orders) {
+  const counted = orders.filter((order) => order.status !== "rejected" && !order.uncounted);
+  return Math.max(0, (sale.max_orders_per_user ?? sale.per_user_limit + 2) - counted.length);
+}
+
+/** How many more units the buyer may ask for. @param {SaleView} view */
+export function unitsLeft({ sale, orders }) {
+  const standing = orders.filter(stands);
+  if (awaitsDraw(sale) && standing.length > 0) return 0;
+  const units = standing.reduce((sum, order) => sum + order.quantity, 0);
+  return Math.min(MAX_QUANTITY, Math.max(0, sale.per_user_limit - units));
+}

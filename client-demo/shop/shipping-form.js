@@ -1,0 +1,171 @@
+/** @import { Order, Shipping } from "../sdk/types.js" */
+/** @import { Shop } from "./main.js" */
+import { awaitsPayment } from "./order-facts.js";
+import { focusSoon, h } from "./shared/dom.js";
+import { field, icon } from "./shared/widgets.js";
+import { keptInTab } from "./site.js";
+import { explain, t } from "./words.js";
+
+/** @typedef {{userId: string, orderId: string, shipping: Shipping}} Draft */
+
+const FIELDS = /** @type {const} */ (["name", "phone", "address"]);
+const BLANK = { name: "", phone: "", address: "" };
+const MAX_DRAFTS = 10;
+const drafts = keptInTab("drafts");
+
+export const forgetDrafts = () => drafts.set();
+
+/** @param {Shipping} [a] @param {Shipping} [b] */
+const same = (a, b) => FIELDS.every((name) => a?.[name] === b?.[name]);
+
+/** An order's address. What is typed stays in the tab until the server has it. */
+export class ShippingForm {
+  #shop;
+  /** What is in the fields, from the first key until it is saved. @type {Shipping | undefined} */
+  #draft;
+  /** The last that the buyer asked to save. @type {Shipping | undefined} */
+  #submitted;
+  #saving = false;
+  #closed = false;
+  #showBlanks = false;
+  /** @type {any} */
+  #failure;
+
+  /** @param {Shop} shop @param {Order} order */
+  constructor(shop, order) {
+    this.#shop = shop;
+    const own = draftsOf(order);
+    // An address typed for an order that was lost serves the next one.
+    const draft = own.find(({ orderId }) => orderId === order.id) ?? (order.shipping ? undefined : own.at(-1));
+    this.#draft = draft?.shipping;
+    if (this.#draft && same(this.#draft, order.shipping)) this.#keep(order, undefined);
+  }
+
+  close() {
+    this.#closed = true;
+  }
+
+  /** @param {Order} order */
+  draw(order) {
+    const { shipping } = order;
+    if (order.status !== "confirmed" && order.status !== "paid") return false;
+    // The address may arrive although its answer was lost.
+    if (this.#failure && same(this.#draft, shipping)) this.#finish(order);
+    if (this.#draft || (!shipping && !awaitsPayment(order))) return this.#form(order);
+    const onclick = () => {
+      this.#draft = shipping ?? BLANK;
+      this.#shop.redraw();
+      focusSoon(`#name-${order.id}`);
+    };
+    if (!shipping) return h("button.button", { onclick }, icon("plus"), t("addShipping"));
+    return h(
+      "div.shipping.order-head",
+      null,
+      h(
+        "div",
+        null,
+        h("h3", null, t("shipsTo")),
+        h("p.muted.lines.address", null, `${shipping.name} · ${shipping.phone}\n${shipping.address}`),
+      ),
+      h("button.button", { onclick }, t("change")),
+    );
+  }
+
+  /** @param {Order} order */
+  #form(order) {
+    const draft = this.#draft ?? BLANK;
+    const onsubmit = (/** @type {SubmitEvent} */ event) => {
+      event.preventDefault();
+      void this.#save(order);
+    };
+    /** @param {keyof Shipping} name @param {number} maxlength @param {string} autocomplete */
+    const input = (name, maxlength, autocomplete) => {
+      const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => {
+        this.#keep(order, { ...BLANK, ...this.#draft, [name]: target.value });
+        this.#shop.redraw();
+      };
+      const blank = this.#showBlanks && !draft[name].trim();
+      const problem = { "aria-invalid": blank, hint: blank && t("fillIn") };
+      return { name, maxlength, autocomplete, oninput, id: `${name}-${order.id}`, required: true, ...problem };
+    };
+    const discard = () => {
+      this.#finish(order);
+      this.#shop.redraw();
+    };
+    const changedSince = this.#submitted && !same(draft, this.#submitted);
+    return h(
+      "form.shipping.stack",
+      { onsubmit, novalidate: true },
+      h("h3", null, t("shipping")),
+      h(
+        "div.pair",
+        null,
+        field(t("name"), { ...input("name", 200, "name"), value: draft.name }),
+        field(t("phone"), { ...input("phone", 50, "tel"), value: draft.phone, type: "tel" }),
+      ),
+      field(t("address"), { ...input("address", 1000, "street-address"), tag: "textarea" }, draft.address),
+      h(
+        "div.row",
+        null,
+        h("button.button", { class: !awaitsPayment(order) && "primary" }, t("saveShipping")),
+        order.shipping && !this.#saving && h("button.button.quiet", { type: "button", onclick: discard }, t("discard")),
+        h("p.hint", { role: "status" }, changedSince ? t("notSavedYet") : this.#saving && t("saving")),
+      ),
+      this.#failure && h("p.note.hot", { role: "alert" }, this.#failureText()),
+    );
+  }
+
+  #failureText() {
+    const { code } = this.#failure;
+    if (code === "limit_reached") return t("changedTooOften");
+    return code === "timeout" ? t("saveFailed") : explain(this.#failure);
+  }
+
+  /** A correction that is submitted during a save is sent after it. @param {Order} order */
+  async #save(order) {
+    const { client, notices, redraw, announce } = this.#shop;
+    const blank = FIELDS.find((name) => !this.#draft?.[name].trim());
+    this.#showBlanks = blank !== undefined;
+    redraw();
+    if (blank) return focusSoon(`#${blank}-${order.id}`);
+    this.#submitted = this.#draft;
+    if (this.#saving) return;
+    this.#saving = true;
+    for (let sent; this.#submitted && sent !== this.#submitted;) {
+      sent = this.#submitted;
+      this.#failure = undefined;
+      await client.setShipping(order, sent).catch((error) => (this.#failure = error));
+    }
+    this.#saving = false;
+    if (this.#failure && this.#closed) {
+      notices.changeFailed(client, order, "notSaved", ({ shipping }) => !same(shipping, this.#submitted));
+    }
+    if (!this.#failure && same(this.#draft, this.#submitted)) {
+      this.#finish(order);
+      announce(t("shippingSaved"));
+      focusSoon(`#order-${order.id}`);
+    }
+    redraw();
+  }
+
+  /** @param {Order} order */
+  #finish(order) {
+    this.#keep(order, undefined);
+    this.#submitted = this.#failure = undefined;
+    this.#showBlanks = false;
+  }
+
+  /** @param {Order} order @param {Shipping | undefined} shipping */
+  #keep(order, shipping) {
+    const before = this.#draft;
+    this.#draft = shipping;
+    const others = draftsOf(order).filter((draft) => draft.orderId !== order.id && !same(draft.shipping, before));
+    const all = shipping ? [...others, { userId: order.user_id, orderId: order.id, shipping }] : others;
+    drafts.set(all.length > 0 ? all.slice(-MAX_DRAFTS) : undefined);
+  }
+}
+
+/** @param {Order} order @returns {Draft[]} those of the order's buyer, oldest first */
+function draftsOf(order) {
+  return (drafts.get() ?? []).filter((/** @type {Draft} */ draft) => draft.userId === order.user_id);
+}

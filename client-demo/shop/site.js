@@ -1,0 +1,56 @@
+// Where the page lives: a proxy may serve the gateway under any path.
+import { storage } from "./shared/widgets.js";
+
+/** The gateway's address, with a slash at its end. */
+export const ROOT = new URL("..", import.meta.url);
+
+/** @returns {{saleId?: string, orders?: boolean, tag?: string}} what the address asks for */
+export function route() {
+  // Mailers and ad networks append their parameters to whatever ends a link.
+  const [, path, query] = /^#?([^?&#]*)(.*)$/.exec(location.hash) ?? [];
+  return {
+    saleId: /^\/sale\/([\w-]+)\/?$/.exec(path)?.[1],
+    orders: /^\/orders\/?$/.test(path),
+    tag: new URLSearchParams(query).get("tag") || undefined,
+  };
+}
+
+/** The name of a stored value. Two gateways on one host keep theirs apart. @param {string} name */
+export const storedName = (name) => `flashgate.${name}${ROOT.pathname === "/" ? "" : `:${ROOT.pathname}`}`;
+
+const thisTab = storage("sessionStorage");
+
+/**
+ * A value that outlasts a reload and a trip to the shop's login, but not the tab.
+ * @param {string} name
+ */
+export function keptInTab(name) {
+  return {
+    /** @returns {any} */
+    get() {
+      try {
+        return JSON.parse(thisTab.get(storedName(name)) ?? "null") ?? undefined;
+      } catch {
+        return undefined;
+      }
+    },
+    /** @param {unknown} [value] none removes it */
+    set: (value) => thisTab.set(storedName(name), JSON.stringify(value)),
+  };
+}
+
+/**
+ * Calls one of the gateway's routes that the client does not offer, once.
+ * @param {string} path without a leading slash
+ * @param {{body?: unknown, token?: string, signal?: AbortSignal}} [call]
+ * @returns {Promise<Response>} rejects with the server's error, or with the network's
+ */
+export async function callGateway(path, { body, token, signal = AbortSignal.timeout(15_000) } = {}) {
+  /** @type {Record<string, string>} */
+  const headers = body ? { "Content-Type": "application/json" } : {};
+  if (token) headers.Authorization = `Bearer ${token}`;
+  const init = { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal };
+  const response = await fetch(new URL(path, ROOT), init);
+  if (!response.ok) throw await response.json();
+  return response;
+}
