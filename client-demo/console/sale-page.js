@@ -33,7 +33,12 @@ export const salePage = (desk, id) => {
   const ids = { sale_id: id };
   // The sale comes from the database and its figures from Redis, so each is shown without the other.
   const sale = work.poll(2000, () => api.call("GET /sales/{sale_id}", ids));
-  const stats = work.poll(1000, () => api.call("GET /sales/{sale_id}/stats", ids));
+  const stats = work.poll(1000, async () => {
+    const newest = await api.call("GET /sales/{sale_id}/stats", ids);
+    // The phase and the buttons beside it must tell of the same version.
+    if (sale.live && newest.state.sale_version > sale.live.version) await sale.refresh();
+    return newest;
+  });
   work.subject = () => sale.value?.version;
   const actions = saleActions(desk, sale, stats);
   const audit = auditPanel(desk, id);

@@ -219,7 +219,8 @@ test("one button shows a newcomer a sell-out on the chart", async (t) => {
   await eventually(async () => assert.match(await chart.getAttribute("aria-label"), soldOut), 90_000);
   t.diagnostic(`sold out ${Math.round(performance.now() - pressed)} ms after the button`);
   await sees(page.locator(".page-head"), "Sold out");
-  assert.match(await chart.locator(".remaining polyline").getAttribute("points"), /^0\.0,0\.0 .*,100\.0$/);
+  // The axis ends at a round number, a little above the stock.
+  assert.match(await chart.locator(".remaining polyline").getAttribute("points"), /^0\.0,\d\.\d .*,100\.0$/);
 
   // Pressed again, it has no unsold sample left, and makes a sale of its own.
   await page.getByRole("link", { name: "Sales" }).first().click();

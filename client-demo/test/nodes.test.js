@@ -102,7 +102,7 @@ test("the console shows a webhook that the shop refuses, and sends it again", as
   const row = page.getByRole("row", { name: sale.id });
   await sees(row, "500");
   await button(row, "Send now").click();
-  await sees(page.locator(".messages"), "1 queued");
+  await sees(page.locator(".messages"), "Queued 1 webhook again");
   status = 200;
   await row.waitFor({ state: "detached" });
 });

@@ -108,7 +108,11 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
     assert.doesNotMatch(await remarks(page).innerText(), /no answer|Try again/);
 
     await buyButton(page).focus();
+    // Each Enter opens the question or declines it.
     for (let i = 0; i < 5; i++) await page.keyboard.press("Enter");
+    await page.keyboard.press("Escape");
+    await page.locator("dialog").waitFor({ state: "detached" });
+    await buyButton(page).click();
     await sees(dialog(page), "You already have an order");
     await button(dialog(page), "Order another").hover();
     await page.mouse.down({ clickCount: 3 });

@@ -28,6 +28,7 @@ func (s *shop) runOutOfTime() {
 
 func (s *shop) moveDeadlinesToNow() int64 {
 	s.t.Helper()
+	s.deadlinesMoved = true
 	tx, now := must(s.db.Begin()), int64(domain.Now())
 	defer func() { _ = tx.Rollback() }()
 	// The sales come first, because nodes lock them first.

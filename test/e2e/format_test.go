@@ -110,13 +110,13 @@ func TestANodeLeavesRedisKeysOfANewerFormatAlone(t *testing.T) {
 	shop.openSale("s", nil)
 	key, ann := shop.redisKey("s", "sale"), shop.connect(0, "ann")
 	ann.watch("s")
-	noError(t, shop.redis.HIncrBy(shop.ctx, key, "format", 1).Err())
+	noError(t, shop.redis.HIncrBy(shop.ctx, key, "format", 100).Err())
 	before := fmt.Sprint(shop.redis.HGetAll(shop.ctx, key).Val())
 
 	refused(t, errOf(ann.call("buy", object{"sale_id": "s", "key": "k"})), domain.Unavailable, "too old")
 	equal(t, "the advice is in the log", strings.Contains(shop.log.String(), "run a newer flashgate"), true)
 	equal(t, "the sale in Redis", fmt.Sprint(shop.redis.HGetAll(shop.ctx, key).Val()), before)
 
-	noError(t, shop.redis.HIncrBy(shop.ctx, key, "format", -1).Err())
+	noError(t, shop.redis.HIncrBy(shop.ctx, key, "format", -100).Err())
 	ann.get(domain.Confirmed, "s", "k")
 }

@@ -160,7 +160,9 @@ func TestAUserMayTryAgainOnlySoOften(t *testing.T) {
 		equal(t, "a repeated cancel", ann.cancel(second).Version, ann.cancel(second).Version)
 		third := ann.get(domain.Confirmed, "s", "3")
 		equal(t, "the shop's cancel", adminOK[domain.Order](shop, http.MethodPost, "/orders/"+third.ID+"/cancel", nil).Reason, "by_shop")
-		refused(t, errOf(ann.buy("s", "4")), domain.LimitReached)
+		// What the shop cancels does not count against the buyer.
+		ann.cancel(ann.get(domain.Confirmed, "s", "4"))
+		refused(t, errOf(ann.buy("s", "5")), domain.LimitReached)
 	}, unlimited)
 }
 

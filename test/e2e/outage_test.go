@@ -195,6 +195,7 @@ func TestAPaymentMadeDuringAnOutageLandsBeforeExpiry(t *testing.T) {
 	order := shop.connect(0, "ann").get(domain.Confirmed, "s", "k")
 	shop.dbProxy.Refuse(true)
 	payBy := in(3 * time.Second)
+	shop.deadlinesMoved = true
 	shop.sql("UPDATE flashgate_orders SET pay_by = $1, expires_at = $1", int64(payBy))
 	shop.sql("UPDATE flashgate_sales SET due_at = $1", int64(payBy))
 	shop.eventually("the time to pay is long over", func() bool { return domain.Now() > payBy.Add(time.Second) })

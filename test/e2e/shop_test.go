@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -78,6 +79,8 @@ type shop struct {
 	redisArgs  []string
 	// corrupted leaves out the audit with which every other test ends.
 	corrupted bool
+	// deadlinesMoved says that the test itself took time to pay away, which that audit rightly reports.
+	deadlinesMoved bool
 }
 
 type node struct {
@@ -345,8 +348,11 @@ func (s *shop) wantCleanAudit() {
 		return err == nil
 	})
 	for _, sale := range sales {
-		if report := s.audit(sale.ID); !report.OK {
-			s.t.Errorf("the audit of %s found %+v", sale.ID, report.Violations)
+		violations := slices.DeleteFunc(s.audit(sale.ID).Violations, func(v audit.Violation) bool {
+			return s.deadlinesMoved && strings.Contains(v.Message, "moved back")
+		})
+		if len(violations) > 0 {
+			s.t.Errorf("the audit of %s found %+v", sale.ID, violations)
 		}
 	}
 }
