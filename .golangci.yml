@@ -21,6 +21,9 @@ linters:
       disabled-checks:
         - ifElseChain
         - appendAssign
+    staticcheck:
+      # The defaults, without QF1008: "r.catalog.remove" says more than "r.remove".
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     misspell:
       ignore-rules:
         - cancelled

@@ -111,9 +111,10 @@ func (r *room) publish(update Update) {
 	urgent := previous != nil && (previous.phase != next.phase || previous.saleVersion != next.saleVersion)
 	if next.phaseSince = next.stampMicros; previous != nil {
 		next.openings = previous.openings
-		if previous.phase == next.phase {
+		switch previous.phase {
+		case next.phase:
 			next.phaseSince = previous.phaseSince
-		} else if previous.phase == domain.PhaseUpcoming || previous.phase == domain.PhasePaused {
+		case domain.PhaseUpcoming, domain.PhasePaused:
 			next.openings++
 		}
 	} else {

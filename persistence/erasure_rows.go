@@ -1,7 +1,6 @@
 package persistence
 
 import (
-
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,7 +55,9 @@ func (t *transaction) eraseOrders(userID, alias string) (count int64, err error)
 }
 
 // mayNameBuyer is true for a link that was made here. A provider that makes its own is never told the user's id.
-func mayNameBuyer(p domain.Payment) bool { return p.URL != "" && !payment.TraitsOf(p.Provider).MustBeAsked }
+func mayNameBuyer(p domain.Payment) bool {
+	return p.URL != "" && !payment.TraitsOf(p.Provider).MustBeAsked
+}
 
 // eraseCopies takes the events before the webhooks. Whoever is turning those events into webhooks holds their rows,
 // so either the webhooks are there afterwards, or they are made from the erased events.

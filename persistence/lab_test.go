@@ -176,5 +176,5 @@ func (l *lab) status(ref OrderRef) domain.Status { return must(l.Order(l.t.Conte
 
 // commits counts the transactions that have left events.
 func (l *lab) commits() int64 {
-	return int64(must(l.db.NewSelect().Model((*eventRow)(nil)).Where("NOT continued").Count(l.t.Context())))
+	return must(l.db.NewSelect().Model((*eventRow)(nil)).Where("NOT continued").Count(l.t.Context()))
 }

@@ -34,7 +34,9 @@ func (a *api) listBlocks(_ http.ResponseWriter, r *http.Request) (any, error) {
 	if err := domain.CheckUserID("user_id", userID); userID != "" && err != nil {
 		return nil, err
 	}
-	return httpapi.Paged(r, "blocks", func(page domain.Page) ([]domain.Block, string, error) { return a.Store.Blocks(r.Context(), userID, page) })
+	return httpapi.Paged(r, "blocks", func(page domain.Page) ([]domain.Block, string, error) {
+		return a.Store.Blocks(r.Context(), userID, page)
+	})
 }
 
 func (a *api) erase(w http.ResponseWriter, r *http.Request, userID string) (any, error) {

@@ -66,7 +66,7 @@ func (c *Checkout) BuyersOrder(ctx context.Context, ref persistence.OrderRef) (*
 	live, liveErr := c.orderInRedis(ctx, ref)
 	switch {
 	case liveErr == nil && (err != nil || live.Version >= stored.Version):
-		return live, nil
+		return live, nil //nolint:nilerr // Redis stands in for the database.
 	case domain.IsCode(err, domain.NotFound):
 		return nil, liveErr
 	}

@@ -92,6 +92,7 @@ func TestAlipayProductCodeMustBeTheContracts(t *testing.T) {
 func TestAlipayMethodsAsPeopleWriteThem(t *testing.T) {
 	c, remote := alipayTill(t)
 	config := remote.Config()
+	//nolint:gocritic // The spaces are what is tested.
 	for list, want := range map[string]string{"": "qr", "mobile_web": "mobile_web", " Mobile_Web, QR,qr,\r": "qr mobile_web"} {
 		config.Methods = list
 		c.use(payment.NewAlipay(config))

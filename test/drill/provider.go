@@ -34,9 +34,9 @@ func (r *rig) pages() (pages []checker.Page) {
 }
 
 // payOnPage pays if the page still takes money. The provider then notifies one node once, and does not insist.
-func (r *rig) payOnPage(ctx context.Context, paymentID string, amount int64) (paid bool) {
+func (r *rig) payOnPage(ctx context.Context, paymentID string, amount int64) {
 	if r.stripe.PayAmount(paymentID, amount) != nil {
-		return false
+		return
 	}
 	if to := r.anyNode().addresses.Load(); to != nil {
 		header, body := r.stripe.Notice(paymentID)
@@ -46,7 +46,6 @@ func (r *rig) payOnPage(ctx context.Context, paymentID string, amount int64) (pa
 			response.Body.Close()
 		}
 	}
-	return true
 }
 
 func (r *rig) askToPay(ctx context.Context, order checker.Order) error {

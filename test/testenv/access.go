@@ -42,7 +42,7 @@ func NewAccessFor(host, dir, password string) (Access, error) {
 		return Access{}, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test Redis"},
+		Subject:   pkix.Name{CommonName: "test Redis"},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
 	}
