@@ -13,6 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/uptrace/bun"
+
+	"github.com/flashgate/flashgate/internal/domain"
 )
 
 // A file's name starts with the format that it belongs to. Never edit or add to a format that has been released.
@@ -22,6 +24,7 @@ var migrations embed.FS
 
 // Migrate brings the database to this program's format, all or nothing, and returns the installation's id.
 // It refuses a database in which this node could sell nothing. One that has the format needs no right to create.
+// The error is `unavailable` if something else keeps the tables, and a later attempt may then succeed.
 func (d *Database) Migrate(ctx context.Context) (installation string, err error) {
 	files, err := migrations.ReadDir("migrations")
 	if err != nil {
@@ -42,13 +45,38 @@ func (d *Database) Migrate(ctx context.Context) (installation string, err error)
 		if !d.postgres {
 			return d.upgrade(ctx, tx, files, format, &installation)
 		}
+		if format > 0 && format < newest {
+			if err := lockOrderTables(ctx, tx); err != nil {
+				return fmt.Errorf("lock the tables: %w", err)
+			}
+		}
 		return d.vetAround(ctx, tx, format, func() error { return d.upgrade(ctx, tx, files, format, &installation) })
 	})
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && (refused.Code == noPrivilege || refused.Code == "3F000") {
-		err = fmt.Errorf("%w; start one node as a role that may create tables and owns Flashgate's, "+
+	return installation, explainMigration(err)
+}
+
+// lockOrderTables takes both locks before any work is done, in the order in which running nodes use the tables.
+// Locks taken one by one, as the files need them, would deadlock with those nodes.
+//
+// Every sale queues behind this request while it waits, so it must not wait for a backup to finish. It waits just
+// over the second after which Postgres cancels an autovacuum for it.
+func lockOrderTables(ctx context.Context, tx bun.Tx) error {
+	_, err := tx.ExecContext(ctx, "SET LOCAL lock_timeout = '1200ms'; LOCK TABLE flashgate_orders, flashgate_payments")
+	return err
+}
+
+func explainMigration(err error) error {
+	const noSchema, lockTimeout, deadlock = "3F000", "55P03", "40P01"
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok:
+	case refused.Code == noPrivilege, refused.Code == noSchema:
+		return fmt.Errorf("%w; start one node as a role that may create tables and owns Flashgate's, "+
 			"and then grant this role SELECT, INSERT, UPDATE and DELETE on all of them", err)
+	case refused.Code == lockTimeout, refused.Code == deadlock:
+		return domain.Refuse(domain.Unavailable, "a backup, an audit or another long transaction is using the tables: %v", err)
 	}
-	return installation, err
+	return err
 }
 
 // vetAround checks a Postgres database before and after its upgrade.

@@ -204,6 +204,22 @@ func (n *node) await(ctx context.Context, store, setting string, reach func(cont
 	}
 }
 
+// migrate tries until the tables are free. Between its attempts the other nodes store their orders.
+func (n *node) migrate(ctx context.Context) (installation string, err error) {
+	log := outage.New(n.Log, "the migration")
+	for {
+		if installation, err = n.db.Migrate(ctx); !domain.IsCode(err, domain.Unavailable) {
+			return installation, err
+		}
+		log.Observe(err)
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case <-time.After(5 * time.Second):
+		}
+	}
+}
+
 func (n *node) start(ctx, workCtx context.Context) error {
 	if err := n.tokens.CheckKeyAddress(ctx); err != nil {
 		return err
@@ -215,7 +231,7 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	if err := n.await(ctx, "Postgres", "FLASHGATE_DATABASE_URL", n.db.Reach); err != nil {
 		return err
 	}
-	installation, err := n.db.Migrate(ctx)
+	installation, err := n.migrate(ctx)
 	if err != nil {
 		return fmt.Errorf("migrate: %w", err)
 	}

@@ -43,6 +43,9 @@ func (c verifyCommand) Run(e *env) error {
 		return fmt.Errorf("the draw does not verify: %w", err)
 	}
 	fmt.Fprintf(e.stdout, "%s: ok; %d entries, %d winners\nseed %s\nhash %s\n", c.Sale, draw.Entries, winners, draw.Seed, draw.SeedHash)
+	if c.URL != "" {
+		fmt.Fprintln(e.stdout, "This public check proves your own ticket and its rank. It cannot tell an invented ticket from a real one.")
+	}
 	if c.User == "" {
 		return nil
 	}

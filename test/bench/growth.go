@@ -50,15 +50,19 @@ func flashgateOnLargeTable(t *trial) *server {
 	}
 	t.useDatabase(must(t.postgres.NewDatabase()), false)
 	s := flashgate(t)
+	t.copyLargeSale(s)
+	t.exec("VACUUM ANALYZE flashgate_orders")
+	t.exec("CHECKPOINT")
+	t.largeDatabase = t.databaseURL
+	return s
+}
+
+func (t *trial) copyLargeSale(s *server) {
 	t.call(s, http.MethodPut, "/sales/"+largeSale, saleOf(t.tableOrders, 1, nil), nil)
 	t.endSale(s, largeSale)
 	must(t.db.CopyFrom(t.ctx, pgx.Identifier{"flashgate_orders"}, rival.OrderColumns, pgx.CopyFromSlice(t.tableOrders, func(i int) ([]any, error) {
 		return rival.OrderValues(rival.NewOrder(largeSale, userID(i), "key")), nil
 	})))
-	t.exec("VACUUM ANALYZE flashgate_orders")
-	t.exec("CHECKPOINT")
-	t.largeDatabase = t.databaseURL
-	return s
 }
 
 // purchasesInTable buys one at a time, and then all at once.

@@ -124,6 +124,7 @@ var rows = []row{
 		{name: report.Small, run: on(flashgate, purchasesInTable)},
 	}},
 	{"export", []contender{{name: report.Flashgate, run: on(flashgateOnLargeTable, export), slow: true}}},
+	{"migration", []contender{{name: report.Flashgate, run: on(release1Node, migration), slow: true}}},
 	{"expiry", []contender{
 		{name: report.Flashgate, run: on(flashgate, expiry)},
 		{name: report.Release1, run: on(release1Node, expiry)},

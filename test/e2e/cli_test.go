@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,8 +16,16 @@ import (
 
 func (s *shop) run(args ...string) (code int, stdout, stderr string) {
 	var out, errs bytes.Buffer
-	settings := []string{"--admin-url", s.nodes[0].Admin, "--admin-token", adminToken, "--jwt-secret", jwtSecret}
-	return cli.Main(append(settings, args...), nil, &out, &errs), out.String(), errs.String()
+	args = append([]string{"--admin-url", s.nodes[0].Admin, "--admin-token", adminToken, "--jwt-secret", jwtSecret}, args...)
+	if s.commandBinary == "" {
+		return cli.Main(args, nil, &out, &errs), out.String(), errs.String()
+	}
+	cmd := exec.CommandContext(s.ctx, s.commandBinary, args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, &out, &errs
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		s.t.Fatal(err)
+	}
+	return cmd.ProcessState.ExitCode(), out.String(), errs.String()
 }
 
 func (s *shop) wantOutput(want string, args ...string) string {
@@ -50,7 +59,10 @@ func (s *shop) export(saleID string) (rows []map[string]string) {
 
 func TestASaleIsRunFromTheCommandLine(t *testing.T) {
 	t.Parallel()
-	shop := startShop(t)
+	runSaleFromCommandLine(t, startShop(t))
+}
+
+func runSaleFromCommandLine(t *testing.T, shop *shop) {
 	file := filepath.Join(t.TempDir(), "sale.yaml")
 	write := func(text string) { noError(t, os.WriteFile(file, []byte(text), 0o600)) }
 	const sale = "\ufeffid: train\r\ntitle: 北京\r\nprice: 1999\r\ncurrency: cny\r\nstock: 3\r\npay_within: 2m\r\n" +

@@ -15,8 +15,13 @@ import (
 
 func TestTheExampleShopSignsInTakesPaymentAndShips(t *testing.T) {
 	t.Parallel()
+	playExampleShop(t, "../..")
+}
+
+// playExampleShop builds the example in the given source tree, and runs it against the present code.
+func playExampleShop(t *testing.T, source string) {
 	address, binary := fmt.Sprint("127.0.0.1:", must(testenv.FreePort())), filepath.Join(t.TempDir(), "shop")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../docs/example-shop").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-C", source, "-buildvcs=false", "-o", binary, "./docs/example-shop").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	shop := startShop(t, withSettings(func(s *app.Settings) {

@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/flashgate/flashgate/internal/adminclient"
 	"github.com/flashgate/flashgate/internal/app"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/embedded"
@@ -83,6 +85,30 @@ func (s *shop) finishSales(told midFlight, receiver *receiver) {
 		arrived := slices.Collect(maps.Keys(receiver.accepted))
 		return !slices.ContainsFunc(told.Events, func(event domain.Event) bool { return !slices.Contains(arrived, event.ID) })
 	})
+	s.useNewFeaturesOnOldOrders()
+}
+
+func (s *shop) useNewFeaturesOnOldOrders() {
+	found := must(adminclient.All[domain.Order](s.ctx, s.admin(), "/orders?search=r1", "orders"))
+	equal(s.t, "the buyer of a reference", found[0].UserID, "paid")
+	for _, row := range s.export("shoes") {
+		equal(s.t, "the SKU of "+row["user_id"], row["metadata_sku"], map[string]string{"41": "R-41"}[row["variant_id"]])
+	}
+	s.wantOutput(`"revenue": 29700`, "sale", "report", "shoes", "--json")
+
+	waiter := s.orders("draw", domain.Waiting)[0]
+	s.block(waiter.UserID)
+	equal(s.t, "who lost their place", s.awaitOrders("draw", domain.Cancelled, 1)[0].ID, waiter.ID)
+	winner := s.orders("draw", domain.Confirmed)[0]
+	s.freeze("draw")
+	s.command("draw", "resume")
+	s.wantOutput(winner.ID, "orders", "extend", winner.ID, "1h")
+	equal(s.t, "the winner has the hour", s.order(winner.ID).PayBy >= winner.PayBy.Add(time.Hour), true)
+
+	equal(s.t, "the address is stored", len(s.placesWith("O'Hare", "张伟")) > 0, true)
+	equal(s.t, "erased orders", s.eraseOK("paid"), 1)
+	equal(s.t, "places with the address", fmt.Sprint(s.placesWith("O'Hare", "张伟")), "[]")
+	s.wantOutput(`"revenue": 29700`, "sale", "report", "shoes", "--json")
 }
 
 func TestANodeRefusesADatabaseOfANewerFormat(t *testing.T) {

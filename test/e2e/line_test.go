@@ -202,6 +202,7 @@ func TestADrawServesByTicketAndAnyoneCanCheckIt(t *testing.T) {
 		tabOf(entries[5]).awaitOrder(entries[5].ID, domain.Confirmed)
 
 		shop.wantOutput("s: ok; 19 entries, 5 winners", "draw", "verify", "s", "--hash", sale.DrawSeedHash)
+		shop.wantOutput("cannot tell an invented ticket", "draw", "verify", "s", "--url", shop.nodes[0].Buyers)
 		shop.wantOutput("has rank 6 and did not win", "draw", "verify", "s", "--url", shop.nodes[0].Buyers, "--user", entries[5].UserID)
 		if !shop.embedded {
 			shop.sql("UPDATE flashgate_orders SET won_draw = NOT won_draw WHERE id = $1", entries[5].ID)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -40,4 +41,24 @@ func TestANodeOfRelease1ChangesNothingInAFrozenSale(t *testing.T) {
 	shop.command("s", "resume")
 	shop.connect(1, "bo").get(domain.Confirmed, "s", "k")
 	equal(t, "a cancel through the old node", ann.cancel(order).Status, domain.Cancelled)
+}
+
+func TestSalesGoOnWhileAMigrationWaitsForABackup(t *testing.T) {
+	t.Parallel()
+	shop := prepareShop(t)
+	shop.nodes = []*node{shop.startRelease1(must(release1.Binary(t.Context())))}
+	shop.openSale("s", nil)
+	backup := must(shop.db.Begin())
+	defer func() { _ = backup.Rollback() }()
+	must(backup.Exec("LOCK TABLE flashgate_orders, flashgate_payments IN ACCESS SHARE MODE"))
+
+	started := shop.launchNode()
+	shop.eventually("the log names the cause", func() bool { return strings.Contains(shop.log.String(), "a backup") })
+	ann := shop.connect(0, "ann")
+	order := ann.get(domain.Confirmed, "s", "k")
+	ann.pay(order)
+
+	noError(t, backup.Rollback())
+	shop.nodes = append([]*node{started()}, shop.nodes...)
+	equal(t, "the order, paid through the new node", shop.markPaid(order.ID, object{"reference": "r"}).Status, domain.Paid)
 }

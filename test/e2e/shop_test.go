@@ -74,6 +74,9 @@ type shop struct {
 	// The nodes reach the stores through these, in a shop started with proxied.
 	redisProxy, dbProxy *testenv.Proxy
 
+	// commandBinary runs the managing commands in place of the present code.
+	commandBinary string
+
 	nodeCount  int
 	useProxies bool
 	redisArgs  []string

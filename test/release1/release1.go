@@ -22,15 +22,32 @@ const Commit = "2e5b8201eeefa4197c7ffb456e1ca1a753158afc"
 // Binary returns the path of release 1's program, which it builds once and keeps in the repository's .build folder.
 // It is safe to call from several goroutines and processes.
 func Binary(ctx context.Context) (string, error) {
-	root, err := run(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/flashgate/flashgate")
+	root, err := findRepository(ctx)
 	if err != nil {
-		return "", fmt.Errorf("find the repository: %w", err)
+		return "", err
 	}
 	return binaryOf(ctx, root, Commit)
 }
 
+// Unpack writes release 1's source into a folder that exists.
+func Unpack(ctx context.Context, dir string) error {
+	root, err := findRepository(ctx)
+	if err != nil {
+		return err
+	}
+	return unpack(ctx, root, Commit, dir)
+}
+
+func findRepository(ctx context.Context) (string, error) {
+	root, err := run(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/flashgate/flashgate")
+	if err != nil {
+		return "", fmt.Errorf("find the repository: %w", err)
+	}
+	return root, nil
+}
+
 func binaryOf(ctx context.Context, repository, commit string) (string, error) {
-	// A benchmark must not get a program that another compiler built, or that a test run built without inlining.
+	// A benchmark must not get a program that another compiler built, or the same one with other flags.
 	toolchain, err := run(ctx, repository, "go", "env", "GOVERSION", "GOFLAGS", "GOEXPERIMENT", "GOOS", "GOARCH", "CGO_ENABLED")
 	if err != nil {
 		return "", err
@@ -44,10 +61,6 @@ func binaryOf(ctx context.Context, repository, commit string) (string, error) {
 	defer unlock()
 	if _, err := os.Stat(binary); err == nil {
 		return binary, nil
-	}
-	if _, err := run(ctx, repository, "git", "cat-file", "-e", commit+"^{commit}"); err != nil {
-		return "", fmt.Errorf("release 1 is built from commit %s, which git does not find in %s; "+
-			"in a shallow clone run `git fetch --unshallow`, and in place of an export use a full `git clone`: %w", commit, repository, err)
 	}
 	// A build that is killed leaves nothing under the final name.
 	if err := build(ctx, repository, commit, binary+".partial"); err != nil {
@@ -72,16 +85,25 @@ func lock(folder string) (unlock func(), err error) {
 	return func() { _ = file.Close() }, nil
 }
 
+func unpack(ctx context.Context, repository, commit, dir string) error {
+	if _, err := run(ctx, repository, "git", "cat-file", "-e", commit+"^{commit}"); err != nil {
+		return fmt.Errorf("release 1 is built from commit %s, which git does not find in %s; "+
+			"in a shallow clone run `git fetch --unshallow`, and in place of an export use a full `git clone`: %w", commit, repository, err)
+	}
+	if _, err := run(ctx, repository, "git", "archive", "--output", filepath.Join(dir, "source.tar"), commit); err != nil {
+		return err
+	}
+	_, err := run(ctx, dir, "tar", "-xf", "source.tar")
+	return err
+}
+
 func build(ctx context.Context, repository, commit, binary string) error {
 	source, err := os.MkdirTemp("", "flashgate-release1-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(source)
-	if _, err := run(ctx, repository, "git", "archive", "--output", filepath.Join(source, "source.tar"), commit); err != nil {
-		return err
-	}
-	if _, err := run(ctx, source, "tar", "-xf", "source.tar"); err != nil {
+	if err := unpack(ctx, repository, commit, source); err != nil {
 		return err
 	}
 	// With no compiler flag of its own, not even -trimpath, this finds the dependencies in Go's build cache as a build

@@ -61,18 +61,19 @@ function startProcess(command, args, env) {
 let sales = 0;
 
 class Server {
-  constructor(command, env) {
+  constructor(command, env, binary = process.env.FLASHGATE_BIN) {
     this.command = command;
     this.env = env;
+    this.binary = binary;
   }
 
   async start() {
-    assert.ok(process.env.FLASHGATE_BIN, "set FLASHGATE_BIN to the binary: go build -o flashgate .");
+    assert.ok(this.binary, "set FLASHGATE_BIN to the binary: go build -o flashgate .");
     this.listen ??= await freeAddress();
     this.adminListen ??= await freeAddress();
     this.url = `http://${this.listen}`;
     this.adminURL = `http://${this.adminListen}`;
-    this.process = startProcess(process.env.FLASHGATE_BIN, [this.command], {
+    this.process = startProcess(this.binary, [this.command], {
       FLASHGATE_LISTEN: this.listen,
       FLASHGATE_ADMIN_LISTEN: this.adminListen,
       FLASHGATE_ADMIN_TOKEN: ADMIN_TOKEN,
@@ -143,9 +144,9 @@ class Server {
 }
 
 /** Stopping it audits every sale. */
-export async function startDemo() {
+export async function startDemo(binary) {
   const dir = await scratchDir();
-  const demo = await new Server("demo", { FLASHGATE_DATA_DIR: dir }).start();
+  const demo = await new Server("demo", { FLASHGATE_DATA_DIR: dir }, binary).start();
   demo.stop = async () => {
     try {
       for (const sale of (await demo.admin("GET", "/sales?limit=1000")).sales) await demo.wantCleanAudit(sale);
@@ -154,6 +155,12 @@ export async function startDemo() {
     }
   };
   return demo;
+}
+
+/** Writes release 1's source into the folder, and returns the path of its program. */
+export async function unpackRelease1(dir) {
+  const { stdout } = await run("go", ["run", "./test/release1/unpack", dir], { cwd: REPOSITORY });
+  return stdout.trim();
 }
 
 /** Starts a real Redis and Postgres. `node` starts a `serve` on them. */

@@ -145,6 +145,8 @@ var scale = []line{
 	{"the node's peak memory before it", "export", "node_before_mib", "", none},
 	{"the node's peak memory in it", "export", "node_peak_mib", "", none},
 	{"the command's peak memory", "export", "command_peak_mib", "", none},
+	{"upgrade from release 1 with a million orders and payments: until the new node is ready", "migration", "start_ms", "", none},
+	{"meanwhile, the longest that a buyer took to buy and open a payment", "migration", "longest_ms", "", atMost(5000)},
 	{"idle node with 1,000 finished and 100 open sales: CPU", "idle", "cpu_percent", "", none},
 	{"its Redis commands", "idle", "redis_per_s", "", none},
 	{"its Postgres transactions", "idle", "postgres_per_s", "", none},
