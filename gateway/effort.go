@@ -21,7 +21,7 @@ const (
 // effort keeps one connection from taking much of a node. One that asks for more is refused nothing: its next message
 // is only read later.
 type effort struct {
-	owed int
+	cost int
 	// budget is made when first needed, which for most connections is never.
 	budget *rate.Limiter
 }
@@ -29,14 +29,14 @@ type effort struct {
 // freeCost is enough for a client that signs in, watches a few sales and buys.
 const freeCost = 32
 
-// settle waits until the connection can pay what it owes.
-func (e *effort) settle() {
-	if e.owed < freeCost {
+// await waits until the connection's budget covers the cost of its last messages.
+func (e *effort) await() {
+	if e.cost < freeCost {
 		return
 	}
 	if e.budget == nil {
 		e.budget = rate.NewLimiter(costRate, costBurst)
 	}
-	time.Sleep(e.budget.ReserveN(time.Now(), min(e.owed, costBurst)).Delay())
-	e.owed = 0
+	time.Sleep(e.budget.ReserveN(time.Now(), min(e.cost, costBurst)).Delay())
+	e.cost = 0
 }

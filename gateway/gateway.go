@@ -98,7 +98,7 @@ func (g *Gateway) Connections() int { return g.sessions.count() }
 
 var errDraining = domain.TryAgain("this node is shutting down; repeat the request on another", nil)
 
-// begin admits a request, which Drain then waits for. Pair it with end.
+// begin counts a request as in flight, which Drain then waits for. Pair it with end.
 func (g *Gateway) begin() error {
 	// Counting first means that Drain either sees this request or has already refused it.
 	g.inFlight.Add(1)

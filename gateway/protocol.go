@@ -126,7 +126,7 @@ func (s *session) auth(r *request) {
 	}
 	s.reply(r.ID, &message{UserID: buyer.UserID}, err)
 	if err != nil {
-		s.owe(costOfFailure)
+		s.addCost(costOfFailure)
 		return
 	}
 	// A connection that stayed signed in has missed no push, so it cannot have its orders read over and over.
@@ -137,7 +137,7 @@ func (s *session) auth(r *request) {
 		s.refreshedAt = now
 	}
 	for _, saleID := range g.hub.SalesOf(s.client) {
-		s.owe(1)
+		s.addCost(1)
 		if sale := g.config.Redis.KnownSale(saleID); sale != nil {
 			g.recorder.Watched(sale, buyer.UserID)
 		}
@@ -164,12 +164,12 @@ func (s *session) watch(r *request, buyer domain.Buyer) {
 			}
 			claims := view.Sale.ClaimsHeld(buyer.Claims)
 			*buffer = encodeFrame(*buffer, &message{Type: "ok", ID: r.ID, Sale: view.Sale, State: &view.State, Claims: claims, Orders: &view.Orders})
-			s.owe(costOfWatch + len(claims)*len(buyer.Claims)/sentBytesPerCost + len(*buffer)/sentBytesPerCost)
+			s.addCost(costOfWatch + len(claims)*len(buyer.Claims)/sentBytesPerCost + len(*buffer)/sentBytesPerCost)
 			return hub.Snapshot{Reply: *buffer, StampMicros: view.StampMicros, SaleVersion: view.Sale.Version, Content: view.Content, Quiet: r.Quiet}, nil
 		})
 	}
 	if err != nil {
-		s.owe(costOfFailure)
+		s.addCost(costOfFailure)
 		s.reply(r.ID, nil, err)
 	}
 	s.noteWatching()

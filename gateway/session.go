@@ -110,7 +110,7 @@ func (s *session) signIn(buyer domain.Buyer) error {
 func (s *session) currentBuyer() domain.Buyer {
 	if s.buyer.UserID != "" && domain.Now() >= s.buyer.ExpiresAt {
 		s.buyer = domain.Buyer{}
-		_ = s.gateway.hub.SetUser(s.client, "") // Only a user can have too many connections.
+		_ = s.gateway.hub.SetUser(s.client, "") // Signing out cannot fail.
 		s.gateway.sessions.noteSignedIn(s, false)
 		send(s.client, &message{Type: "token_expired"})
 	}
@@ -153,11 +153,11 @@ func (s *session) read() {
 			}
 			return
 		}
-		s.effort.settle()
+		s.effort.await()
 	}
 }
 
-func (s *session) owe(cost int) { s.effort.owed += cost }
+func (s *session) addCost(cost int) { s.effort.cost += cost }
 
 func (s *session) noteWatching() { s.gateway.sessions.noteWatching(s, s.client.Watches()) }
 
@@ -178,7 +178,7 @@ func (s *session) readMessage() error {
 	if *buffer = data.Bytes(); err != nil || s.client.Closing() {
 		return err
 	}
-	if s.owe(len(*buffer) / readBytesPerCost); kind != websocket.TextMessage {
+	if s.addCost(len(*buffer) / readBytesPerCost); kind != websocket.TextMessage {
 		s.reply(nil, nil, domain.Invalid("send JSON in text frames"))
 		return nil
 	}

@@ -43,7 +43,7 @@ func (all *sessions) add(s *session) (evicted *session, fits bool) {
 	defer all.mu.Unlock()
 	s.place.since = time.Now()
 	if len(all.open) >= all.limit {
-		if evicted = all.leastMissed(s.place.since); evicted == nil {
+		if evicted = all.pickToClose(s.place.since); evicted == nil {
 			return nil, false
 		}
 		all.drop(evicted)
@@ -54,7 +54,7 @@ func (all *sessions) add(s *session) (evicted *session, fits bool) {
 	return evicted, true
 }
 
-func (all *sessions) leastMissed(now time.Time) *session {
+func (all *sessions) pickToClose(now time.Time) *session {
 	for _, minAge := range []time.Duration{signInPatience, 0} {
 		for _, anonymous := range []byAge{all.idle, all.watching} {
 			if len(anonymous) > 0 && now.Sub(anonymous[0].place.since) >= minAge {

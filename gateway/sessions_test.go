@@ -59,7 +59,7 @@ func TestAConnectionWaitsOnlyOnceItHasUsedItsBudget(t *testing.T) {
 		spend := func(total int) time.Duration {
 			start := time.Now()
 			for range total / 50 {
-				e.owed += 50
+				e.cost += 50
 				e.settle()
 			}
 			return time.Since(start).Round(time.Millisecond)

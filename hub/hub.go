@@ -140,7 +140,7 @@ type Snapshot struct {
 	Reply       []byte
 	StampMicros int64
 	SaleVersion int64
-	// Content is as in Update. A Quiet watcher is sent a state only if that has changed, and now and then.
+	// Content is as in Update. A Quiet watcher is sent a state when Content changes, and otherwise only now and then.
 	Content uint64
 	Quiet   bool
 }
@@ -193,7 +193,7 @@ func (h *Hub) Unwatch(c *Client, saleID string) {
 
 // Remove forgets the client.
 func (h *Hub) Remove(c *Client) {
-	_ = h.SetUser(c, "") // Only a user can have too many connections.
+	_ = h.SetUser(c, "") // Signing out cannot fail.
 	c.waitIn(nil)
 	h.mu.Lock()
 	defer h.mu.Unlock()

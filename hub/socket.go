@@ -30,7 +30,7 @@ type Socket struct {
 	// Only the reader uses these two.
 	restWithin time.Duration
 	restTimer  *time.Timer
-	// buyingIn is the watch of the sale in which the client last bought. Its news travels with other messages.
+	// buyingIn is the watch of the sale in which the client last bought. That sale's new states are sent along with replies.
 	buyingIn atomic.Pointer[watch]
 	// waitsIn is the rush that counts the client as unanswered.
 	waitsIn atomic.Pointer[rush]

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// blockPollEvery leaves half of the promised second to the query.
+	// A block must take effect within a second. blockPollEvery leaves half of that for the query.
 	blockPollEvery = 500 * time.Millisecond
 	// blocksPerRead lets a busy node get through a long list, where one read might time out again and again.
 	blocksPerRead = 2000
@@ -142,7 +142,7 @@ func (c *blockCopy) readPage(ctx context.Context, set *blockSet, upTo int64) err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// The ended come first, because a user may have been blocked again since.
+	// Unblocks are applied first, because a user may have been blocked again since.
 	for _, number := range ended {
 		delete(set.users, set.byNumber[number])
 		delete(set.byNumber, number)

@@ -26,7 +26,7 @@ func (r *sales) DeleteSale(ctx context.Context, saleID string) error {
 		// The stream of an earlier epoch may have orders. The refill stores them.
 		var row *saleRow
 		if row, err = r.pool.readSale(ctx, saleID); err == nil {
-			if err = r.recovery.enforce(ctx, row); err == nil {
+			if err = r.recovery.awaitInRedis(ctx, row); err == nil {
 				err = remove()
 			} else {
 				err = errOtherEpoch

@@ -83,7 +83,7 @@ func (d *Database) CheckStorable(field, text string) error {
 	return nil
 }
 
-// storable is for a stranger's words, which are better stored in part than refused.
+// storable replaces what cannot be stored. It is for another server's error text, which is better kept in part than lost.
 func (d *Database) storable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if d.encoding.lacks(r) {

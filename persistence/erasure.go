@@ -47,7 +47,7 @@ func (e *eraser) EraseUser(ctx context.Context, userID string) (orderCount int64
 		return 0, err
 	}
 	job := &erasure{userID: userID, alias: "erased-" + strings.ToLower(rand.Text())}
-	// The log comes first: it is there that a block which has come meanwhile stops the erasure.
+	// The log is erased first, because that step also checks for a new block, which must stop the erasure.
 	if err := e.eraseFromLog(ctx, job); err != nil {
 		return 0, err
 	}
@@ -169,6 +169,6 @@ func (e *eraser) eraseFromSale(ctx context.Context, saleID string, job *erasure)
 	// Emptying Redis is the first step. A worker finishes the refill of a large sale.
 	ctx, cancel := context.WithTimeout(ctx, erasurePatience)
 	defer cancel()
-	_ = e.sales.recovery.enforce(ctx, done.row)
+	_ = e.sales.recovery.awaitInRedis(ctx, done.row)
 	return nil
 }

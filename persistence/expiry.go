@@ -14,7 +14,7 @@ import (
 // After an outage of the database, payments that were made in time get this long to land before orders expire.
 const outageGrace = 5 * time.Second
 
-// expiry does what time brings to a sale: it expires orders, opens and ends the line, and retires the sale.
+// expiry does the work that falls due with time: it expires orders, opens and ends the line, and retires the sale.
 type expiry struct {
 	pool     *pool
 	redis    *sale.Redis
@@ -97,7 +97,7 @@ func (t *transaction) turnAwayWaiters() error {
 }
 
 // arrivals has the ids of the orders and payments for which money has reached this node, and is not committed yet.
-// Expiry passes those by, so it overtakes no payment, and waits for none either. The queues bound its size.
+// Expiry skips those, so it overtakes no payment, and waits for none either. The queues bound its size.
 type arrivals struct {
 	mu     sync.Mutex
 	counts map[string]int

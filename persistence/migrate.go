@@ -50,7 +50,7 @@ func (d *Database) Migrate(ctx context.Context) (installation string, err error)
 				return fmt.Errorf("lock the tables: %w", err)
 			}
 		}
-		return d.vetAround(ctx, tx, format, func() error { return d.upgrade(ctx, tx, files, format, &installation) })
+		return d.upgradeWithChecks(ctx, tx, format, func() error { return d.upgrade(ctx, tx, files, format, &installation) })
 	})
 	return installation, explainMigration(err)
 }
@@ -79,8 +79,8 @@ func explainMigration(err error) error {
 	return err
 }
 
-// vetAround checks a Postgres database before and after its upgrade.
-func (d *Database) vetAround(ctx context.Context, tx bun.Tx, format int, upgrade func() error) (err error) {
+// upgradeWithChecks checks a Postgres database before and after its upgrade.
+func (d *Database) upgradeWithChecks(ctx context.Context, tx bun.Tx, format int, upgrade func() error) (err error) {
 	if d.encoding, err = readEncoding(ctx, tx, format == 0); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (d *Database) upgrade(ctx context.Context, tx bun.Tx, files []fs.DirEntry, 
 		if err != nil {
 			return err
 		}
-		// Past bun, which would take a question mark for a placeholder.
+		// This bypasses bun, which would take a question mark for a placeholder.
 		if _, err := tx.Tx.ExecContext(ctx, d.adapt(string(ddl))); err != nil {
 			return fmt.Errorf("run %s: %w", file.Name(), err)
 		}

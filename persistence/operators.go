@@ -66,7 +66,7 @@ func (o *operators) readRoster(ctx context.Context, _ string, askers []struct{})
 	}
 	read := &roster{readAt: time.Now()}
 	var rows []*operatorRow
-	// This takes no turn, so that a crowd of requests cannot lock their own caller out.
+	// This does not queue with the requests, or a backend's own flood of calls could keep its token from being checked.
 	if err := o.pool.checked(o.pool.db.NewSelect().Model(&rows).Scan(ctx)); err != nil {
 		return nil, 0, err
 	}

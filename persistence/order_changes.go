@@ -73,6 +73,11 @@ func (c *orderChanges) Cancel(ctx context.Context, ref OrderRef, reason string) 
 	return c.change(ref, loggedOrderChange(ctx, domain.OrderCancel, func(l *ledger.Ledger, o *ledger.Order) error { return l.Cancel(o, reason) }))
 }
 
+// LeaveLine cancels a buyer's order, unless it has stopped waiting.
+func (c *orderChanges) LeaveLine(_ context.Context, ref OrderRef) (*domain.Order, error) {
+	return c.change(ref, (*ledger.Ledger).LeaveLine)
+}
+
 // SetShipping stores where an order goes.
 func (c *orderChanges) SetShipping(_ context.Context, ref OrderRef, shipping domain.Shipping) (*domain.Order, error) {
 	return c.change(ref, func(l *ledger.Ledger, o *ledger.Order) error { return l.SetShipping(o, shipping) })
@@ -137,6 +142,15 @@ func (c *orderChanges) RenewPayment(_ context.Context, seen *Payment) error {
 	return err
 }
 
+// PaymentSpoilt replaces a payment that its provider can never open.
+func (c *orderChanges) PaymentSpoilt(_ context.Context, seen *Payment) error {
+	_, err := c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
+		l.PaymentSpoilt(o, p)
+		return nil
+	})
+	return err
+}
+
 // PaymentOpened stores the provider's answer, and returns the payment as it now stands.
 func (c *orderChanges) PaymentOpened(_ context.Context, seen *Payment, url, handle string) (now *Payment, err error) {
 	_, err = c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
@@ -148,7 +162,7 @@ func (c *orderChanges) PaymentOpened(_ context.Context, seen *Payment, url, hand
 }
 
 // PaymentClosed notes that the buyer can no longer pay this way. If the order's time is up, it then expires at once.
-// Unless the provider's word is final, it goes on being asked.
+// If the provider has not confirmed that for good, it goes on being asked.
 func (c *orderChanges) PaymentClosed(_ context.Context, seen *Payment, final bool) (*domain.Order, error) {
 	order, err := c.changePayment(seen, func(l *ledger.Ledger, o *ledger.Order, p *ledger.Payment) error {
 		l.PaymentClosed(o, p, final)

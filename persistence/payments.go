@@ -150,7 +150,7 @@ func (r *payments) release(ctx context.Context, claimed *Payment, next domain.Ti
 	})
 }
 
-// errorText makes a stranger's words short and safe to store.
+// errorText makes another server's error text short and safe to store.
 func errorText(err error) string {
 	if err == nil {
 		return ""

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// An address leads to a standby for some seconds in a failover. One that does so for this long is a replica's own.
+// An address leads to a standby for some seconds in a failover. If it does so for this long, it names a replica.
 const longestFailover = time.Minute
 
 // Reach reports whether the database answers and is a primary. lasting says that waiting will not help, as with a

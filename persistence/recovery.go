@@ -88,12 +88,12 @@ func (t *transaction) beginEpoch() {
 	t.row.setCursor(sale.NewSentinel())
 }
 
-// enforceTimeout leaves room for the refill of a large sale.
-const enforceTimeout = 20 * time.Second
+// awaitInRedisTimeout leaves room for the refill of a large sale.
+const awaitInRedisTimeout = 20 * time.Second
 
-// enforce returns once Redis has the row's last event, and so every node sells by it.
-func (r *recovery) enforce(ctx context.Context, row *saleRow) error {
-	ctx, cancel := context.WithTimeout(ctx, enforceTimeout)
+// awaitInRedis returns once Redis has the row's last event, and so every node sells by it.
+func (r *recovery) awaitInRedis(ctx context.Context, row *saleRow) error {
+	ctx, cancel := context.WithTimeout(ctx, awaitInRedisTimeout)
 	defer cancel()
 	for target := row.LastEvent; !row.Retired; {
 		// A sale that has been deleted and made again has fewer events.
@@ -138,5 +138,5 @@ func (r *recovery) Rebuild(ctx context.Context, saleID string) error {
 	if err := r.redis.Fence(ctx, saleID, stream); err != nil {
 		return err
 	}
-	return r.enforce(ctx, row)
+	return r.awaitInRedis(ctx, row)
 }

@@ -169,7 +169,7 @@ func (r *sales) change(ctx context.Context, saleID string, action domain.Action,
 		return stored, err
 	}
 	<-done.relayed
-	if err := r.recovery.enforce(ctx, done.row); err != nil {
+	if err := r.recovery.awaitInRedis(ctx, done.row); err != nil {
 		return nil, err
 	}
 	r.redis.AwaitAnnounced(saleID, stored.Version)

@@ -169,7 +169,7 @@ func (s *scheduler) workUnderLease(ctx context.Context, saleID string, wakeup ch
 			err = discardIfGone(ctx, s.pool, s.redis, saleID)
 			finished = err == nil
 		}
-		if finished && s.dismiss(saleID, wakeup) {
+		if finished && s.stopIfIdle(saleID, wakeup) {
 			return
 		}
 		// An outage of a store is logged where it is found.
@@ -185,8 +185,8 @@ func (s *scheduler) workUnderLease(ctx context.Context, saleID string, wakeup ch
 	}
 }
 
-// dismiss ends the worker, unless it has been woken again.
-func (s *scheduler) dismiss(saleID string, wakeup chan struct{}) bool {
+// stopIfIdle ends the worker, unless it has been woken again.
+func (s *scheduler) stopIfIdle(saleID string, wakeup chan struct{}) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(wakeup) > 0 {

@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// sessionDefaults yield to the URL's own parameters. The time-outs keep a frozen node from holding a sale's row.
+// sessionDefaults yield to the URL's own parameters. The time-outs keep a node that hangs from holding a sale's row.
 var sessionDefaults = map[string]string{
 	"idle_in_transaction_session_timeout": "5s",
 	"lock_timeout":                        "5s",
@@ -46,7 +46,7 @@ func newConnector(config *pgx.ConnConfig) *connector {
 	return &connector{Connector: stdlib.GetConnector(*config), settings: settings}
 }
 
-// requireWritable passes a standby by even for reads: its old rows would make a sale in Redis look damaged.
+// requireWritable rejects a standby, even for reads: its old rows would make a sale in Redis look damaged.
 func requireWritable(ctx context.Context, conn *pgconn.PgConn) error {
 	err := pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, conn)
 	if errors.Is(err, pgconn.ErrReadOnlyConnection) {

@@ -107,7 +107,7 @@ func (r *reserver) errBehind(saleID string) *domain.Error {
 type offer struct {
 	orderID string
 	amount  int64
-	// refusal is what the terms have against it. It still goes to Redis, where its key may be known.
+	// refusal is set if the sale's terms alone refuse it. It still goes to Redis, because it may repeat a known key.
 	refusal *domain.Error
 }
 
@@ -159,7 +159,7 @@ func (r *reserver) reserveBatch(ctx context.Context, saleID string, purchases []
 		}
 	}
 	if crowd := r.strangers.answeredByRedis(saleID, turnedAway); crowd != nil {
-		// A few buyers among a crowd leave it a crowd.
+		// The sieve stays on while most purchases are refused. A small batch turns it off only if it took units.
 		crowd.refusing.Store(2*turnedAway >= len(purchases) || len(purchases) < minStrangersForRoll && crowd.refusing.Load() && reply[0] != "admitted")
 	}
 	if reply[0] != "admitted" {
@@ -211,7 +211,7 @@ func earlyBuyers(terms *domain.Sale, purchases []domain.Purchase) (marks []byte)
 	return marks
 }
 
-// readAnswer joins what the script says of a purchase with what the terms have against it.
+// readAnswer combines the script's answer with the node's own refusal, if it has one.
 func readAnswer(answer string, p *domain.Purchase, o offer, currency string, now domain.Time) decision {
 	if status := domain.Status(answer); status == domain.Reserved || status == domain.Waiting {
 		return decision{order: &domain.Order{
@@ -221,7 +221,7 @@ func readAnswer(answer string, p *domain.Purchase, o offer, currency string, now
 	}
 	refusal := o.refusal
 	if record, known := strings.CutPrefix(answer, "="); known {
-		// A known key is answered in the place of key_reused: with that refusal, or with its order.
+		// A repeat gets its order, unless it has a refusal that comes before key_reused in the order of refusals.
 		if refusal != nil && refusal.Code.Precedes(domain.KeyReused) {
 			return decision{refusal: refusal}
 		}

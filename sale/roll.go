@@ -22,8 +22,8 @@ const (
 // Two fields with one hash can only make a stranger look like a buyer, who is then asked about in Redis.
 type roll struct {
 	fields map[uint64]struct{}
-	// The roll was complete when last was the newest entry in the stream, in the start that token names. A counter
-	// would not do: Redis can go back, and then count up to the same number with other buyers.
+	// The roll was complete when last was the newest entry in the stream. token changes with each refill. A counter
+	// would not do, because Redis can go back, and then count up to the same number with other buyers.
 	token string
 	last  Cursor
 }
@@ -62,7 +62,7 @@ func (s *server) loadRoll(ctx context.Context, saleID string, most int64) (loade
 }
 
 // catchUp adds the entries that strangers.lua has returned, and reports whether the roll is complete again.
-// Redis never removes a field within one start, so the same number of fields means the same fields.
+// Redis never removes a field between two refills, so the same number of fields means the same fields.
 func (r *roll) catchUp(size string, entries []string) (complete bool) {
 	for ; len(entries) >= 3; entries = entries[3:] {
 		r.last = Cursor{ID: entries[0], Nonce: entries[1]}

@@ -31,15 +31,16 @@ type strangers struct {
 // crowd is what a node knows of a sale that strangers are asking about.
 type crowd struct {
 	forget *time.Timer
-	// toPay is how many more strangers Redis must answer before a roll is loaded.
-	toPay atomic.Int64
+	// answersUntilLoad is how many more strangers Redis must answer before a roll is loaded.
+	answersUntilLoad atomic.Int64
 	// refusing says that the last call refused most of its purchases for what applies to every stranger.
 	refusing atomic.Bool
 
 	// mu is held during a call, so that the roll moves one step at a time.
 	mu   sync.Mutex
 	roll *roll
-	paid int64
+	// answersPerLoad is the number from which answersUntilLoad began to count down.
+	answersPerLoad int64
 }
 
 func newStrangers(server *server, tracker *tracker) *strangers {
@@ -60,12 +61,12 @@ func (s *strangers) answeredByRedis(saleID string, count int) *crowd {
 	c := s.crowds[saleID]
 	// Requests that come one at a time are no crowd, and must not take the place of one.
 	if c == nil && count > 1 && len(s.crowds) < maxCrowds {
-		c = &crowd{paid: minStrangersForRoll, forget: time.AfterFunc(crowdMemory, func() { s.forget(saleID) })}
-		c.toPay.Store(minStrangersForRoll)
+		c = &crowd{answersPerLoad: minStrangersForRoll, forget: time.AfterFunc(crowdMemory, func() { s.forget(saleID) })}
+		c.answersUntilLoad.Store(minStrangersForRoll)
 		s.crowds[saleID] = c
 	}
 	if c != nil && count > 0 {
-		c.toPay.Add(-int64(count))
+		c.answersUntilLoad.Add(-int64(count))
 		c.forget.Reset(crowdMemory)
 	}
 	return c
@@ -77,7 +78,7 @@ func (s *strangers) forget(saleID string) {
 	delete(s.crowds, saleID)
 }
 
-func (c *crowd) mayHaveRoll() bool { return c != nil && c.toPay.Load() <= 0 }
+func (c *crowd) mayHaveRoll() bool { return c != nil && c.answersUntilLoad.Load() <= 0 }
 
 // ask calls use with Redis's verdict, unless the sale has no roll that can be brought up to date.
 func (s *strangers) ask(ctx context.Context, saleID string, use func(*verdict)) error {
@@ -104,8 +105,8 @@ func (s *strangers) ask(ctx context.Context, saleID string, use func(*verdict)) 
 		return err
 	}
 	if reply[0] != "ok" || !c.roll.catchUp(reply[4], reply[5:]) {
-		c.roll, c.paid = nil, max(minStrangersForRoll, int64(len(c.roll.fields)))
-		c.toPay.Store(c.paid)
+		c.roll, c.answersPerLoad = nil, max(minStrangersForRoll, int64(len(c.roll.fields)))
+		c.answersUntilLoad.Store(c.answersPerLoad)
 		return nil
 	}
 	v := &verdict{roll: c.roll, snapshot: snapshot, closed: refusals[reply[2]], soldOut: map[string]bool{}}
@@ -119,11 +120,11 @@ func (s *strangers) ask(ctx context.Context, saleID string, use func(*verdict)) 
 
 // load needs the crowd's lock.
 func (s *strangers) load(ctx context.Context, saleID string, c *crowd) error {
-	loaded, size, err := s.server.loadRoll(ctx, saleID, min(c.paid-c.toPay.Load(), maxRollFields))
+	loaded, size, err := s.server.loadRoll(ctx, saleID, min(c.answersPerLoad-c.answersUntilLoad.Load(), maxRollFields))
 	if c.roll = loaded; loaded == nil && err == nil {
-		more := max(minStrangersForRoll, size-c.paid)
-		c.paid += more
-		c.toPay.Store(more)
+		more := max(minStrangersForRoll, size-c.answersPerLoad)
+		c.answersPerLoad += more
+		c.answersUntilLoad.Store(more)
 	}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 
 var errNoToken = domain.Refuse(domain.Unauthorized, "send the header Authorization: Bearer with the admin token or an operator's")
 
-// guard lets only those with the route's role through, and names them to the log.
+// guard lets only those with the route's role through, and puts their name in the context for the log.
 func (a *api) guard(route route) httpapi.Route {
 	return func(w http.ResponseWriter, r *http.Request) (any, error) {
 		operator, err := a.identify(r)

@@ -97,7 +97,7 @@ func (a *api) export(w http.ResponseWriter, r *http.Request) (any, error) {
 			}
 		}
 		if err != nil {
-			// The status has gone out. Only a broken connection keeps half a file from passing for a whole one.
+			// The 200 has been sent. Breaking the connection is the only way left to say that the file is incomplete.
 			panic(http.ErrAbortHandler)
 		}
 		page.After = next

@@ -85,6 +85,10 @@ func (a *api) endSale(_ http.ResponseWriter, r *http.Request) (any, error) {
 	return a.Store.EndSale(r.Context(), r.PathValue("sale_id"))
 }
 
+func (a *api) deleteSale(w http.ResponseWriter, r *http.Request) (any, error) {
+	return noContent(w, a.Store.DeleteSale(r.Context(), r.PathValue("sale_id")))
+}
+
 func (a *api) rebuild(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := a.Store.Rebuild(r.Context(), r.PathValue("sale_id")); err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
-// databasePatience is how long Redis's figures wait for the database's.
+// databasePatience is how long the stats wait for the database. After that they go out with Redis's figures alone.
 const databasePatience = time.Second
 
 type stats struct {
@@ -64,7 +64,7 @@ func (a *api) refundedUnits(ctx context.Context, saleID string, sold int64) *int
 	if sold == 0 {
 		return new(int64)
 	}
-	// The query is left to finish: one that times out makes the node give up its idle connections.
+	// The query is not cancelled, because a query that times out makes the node give up its idle connections.
 	answer := make(chan *int64, 1)
 	go func() {
 		units, err := a.Store.RefundedUnits(context.WithoutCancel(ctx), saleID)
@@ -80,4 +80,8 @@ func (a *api) refundedUnits(ctx context.Context, saleID string, sold int64) *int
 	case <-time.After(databasePatience):
 		return nil
 	}
+}
+
+func (a *api) report(_ http.ResponseWriter, r *http.Request) (any, error) {
+	return a.Store.Report(r.Context(), r.PathValue("sale_id"))
 }

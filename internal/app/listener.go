@@ -22,7 +22,7 @@ const (
 
 // listener is an HTTP server that is alive at once, and gets its routes when the stores have answered.
 type listener struct {
-	socket *room
+	socket *limitedListener
 	server *http.Server
 	up     chan struct{}
 	routes http.Handler
@@ -39,7 +39,7 @@ func listen(address, setting string, limit func() int, log *slog.Logger) (*liste
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s chooses another address", err, setting)
 	}
-	l := &listener{socket: newRoom(socket, limit), up: make(chan struct{})}
+	l := &listener{socket: newLimitedListener(socket, limit), up: make(chan struct{})}
 	l.server = &http.Server{
 		Handler:           l,
 		ReadHeaderTimeout: headerTimeout,
@@ -49,8 +49,8 @@ func listen(address, setting string, limit func() int, log *slog.Logger) (*liste
 		IdleTimeout:    75 * time.Second,
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       outage.New(log, "the HTTP server").Standard(),
-		ConnContext:    l.socket.enter,
-		ConnState:      l.socket.follow,
+		ConnContext:    l.socket.onAccept,
+		ConnState:      l.socket.onStateChange,
 	}
 	go l.server.Serve(l.socket) //nolint:errcheck // It returns only when it is closed.
 	return l, nil
@@ -70,7 +70,7 @@ func (l *listener) open(routes, readiness http.Handler) {
 	close(l.up)
 }
 
-// speaksForBuyers is true for a question about the buyers' listener, which this one's own room does not bear on.
+// speaksForBuyers is true for a question about the buyers' listener, to which this one's own limit does not apply.
 func (l *listener) speaksForBuyers(r *http.Request) bool {
 	select {
 	case <-l.up:

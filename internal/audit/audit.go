@@ -27,7 +27,7 @@ const (
 const (
 	// A report lists this many violations and owed payments, and counts the rest.
 	maxListed = 1000
-	// Work that is late by less than this is on its way.
+	// Work that is late by less than this is probably still under way, and is no violation.
 	patience = 30 * time.Second
 )
 
@@ -64,7 +64,7 @@ func (a *audit) violate(promise int, format string, args ...any) {
 }
 
 // Run audits one sale. Redis is read before the database, so all that Redis calls committed must be in the snapshot,
-// and its counters are held against the history at the very event that it had reached.
+// and its counters are compared with the history at the very event that Redis had reached.
 func Run(ctx context.Context, store *persistence.Store, redis *sale.Redis, saleID string) (*Report, error) {
 	a := &audit{inRedis: map[fingerprint]redisCopy{}, provisional: map[fingerprint]provisionalOrder{}}
 	a.Report = Report{SaleID: saleID, Violations: []Violation{}, Counts: map[string]int64{}}

@@ -57,7 +57,7 @@ func (a *audit) replayHistory(ctx context.Context) error {
 	return err
 }
 
-// replayOrder holds each confirmation against the stock and the limit that were in force at that moment.
+// replayOrder checks each confirmation against the stock and the limit that were in force at that moment.
 func (a *audit) replayOrder(order *domain.Order) {
 	h, id, user := &a.history, fingerprintOf(order.ID), fingerprintOf(order.UserID)
 	before, known := h.orders[id]
@@ -106,7 +106,7 @@ func (a *audit) replayOrder(order *domain.Order) {
 	}
 }
 
-// checkAdmission holds a new order against the opening, and against the orders that its user had made.
+// checkAdmission checks a new order against the opening, and against the orders that its user had made.
 func (a *audit) checkAdmission(order *domain.Order, user userTotals) {
 	h := &a.history
 	if order.CreatedAt < h.firstOpening {

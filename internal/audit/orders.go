@@ -14,7 +14,7 @@ type totals struct {
 
 func (a *audit) checkOrders(ctx context.Context) error {
 	t := totals{map[string]int64{}, map[string]int64{}}
-	// The rows are counted afresh, in the room that the replay has finished with.
+	// The rows are counted afresh, reusing the memory that the replay no longer needs.
 	users, limit := a.history.users, max(a.history.highestLimit, a.books.Sale.PerUserLimit)
 	clear(users)
 	err := a.books.EachOrder(ctx, func(order *domain.Order, expiresAt domain.Time) {
@@ -41,7 +41,7 @@ func (a *audit) checkOrders(ctx context.Context) error {
 	return a.checkLeftInEvents(ctx)
 }
 
-// checkCopies holds a row against its last event and against Redis, and ticks both off.
+// checkCopies compares a row with its last event and with Redis's copy, and marks both as seen.
 func (a *audit) checkCopies(order *domain.Order) {
 	id, key, version, digest := fingerprintOf(order.ID), keyOf(order), uint32(order.Version), digestOf(order)
 	told, known := a.history.orders[id]
@@ -71,7 +71,7 @@ func (a *audit) checkDeadline(order *domain.Order, expiresAt domain.Time) {
 	if order.Status != domain.Confirmed || order.PayBy == 0 {
 		return
 	}
-	// Expiry may wait a little for a provider's word, and long for its page.
+	// Expiry may wait a little for a provider to close its page, and long for it to open one.
 	latest := max(order.PayBy, a.books.Now).Add(patience)
 	if open, found := order.PaymentIn(domain.PaymentOpen); found && open.URL == "" && open.Provider != domain.ProviderShop {
 		latest = latest.Add(ledger.MaxPageWait)

@@ -54,7 +54,7 @@ type queue[Q, A any] struct {
 	rest time.Duration
 }
 
-// New makes a batcher. A call's timeout runs from when its batch was taken, so time spent frozen counts too.
+// New makes a batcher. A call's timeout runs from when its batch was taken, so it runs while the process hangs too.
 func New[Q, A any](timeout time.Duration, call Call[Q, A]) *Batcher[Q, A] {
 	return &Batcher[Q, A]{call: call, timeout: timeout, queues: map[string]*queue[Q, A]{}}
 }
@@ -143,7 +143,7 @@ func (b *Batcher[Q, A]) serve(key string, q *queue[Q, A], batch []request[Q, A],
 	ctx, cancel := context.WithDeadline(context.Background(), takenAt.Add(b.timeout))
 	answers, rest, err := b.call(ctx, key, queries)
 	cancel()
-	if b.settle(q, batch, rest, err); err != nil {
+	if b.noteOutcome(q, batch, rest, err); err != nil {
 		return 0
 	}
 	for i := range batch {
@@ -172,8 +172,8 @@ func (b *Batcher[Q, A]) take(key string, q *queue[Q, A], all bool) ([]request[Q,
 	return batch, q.lastCallAt
 }
 
-// settle notes how a call ended. An error goes to its batch, and to all who wait, who would only fail later.
-func (b *Batcher[Q, A]) settle(q *queue[Q, A], batch []request[Q, A], rest time.Duration, err error) {
+// noteOutcome notes how a call ended. An error goes to its batch, and to all who wait, who would only fail later.
+func (b *Batcher[Q, A]) noteOutcome(q *queue[Q, A], batch []request[Q, A], rest time.Duration, err error) {
 	var stranded []request[Q, A]
 	b.mu.Lock()
 	if q.lastErr, q.rest = err, max(rest, 0); err != nil {

@@ -43,7 +43,7 @@ func (b *Batcher[Q, A]) sift(key string, q *queue[Q, A], all []request[Q, A], ta
 		}
 		clear(all[len(left):])
 	})
-	if b.settle(q, left, 0, err); err != nil {
+	if b.noteOutcome(q, left, 0, err); err != nil {
 		return nil, 0
 	}
 	if len(left) > maxSize {

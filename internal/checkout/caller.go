@@ -15,7 +15,7 @@ import (
 
 const (
 	callTimeout = 8 * time.Second
-	// While a provider's calls all end alike, that is noted in the database this often.
+	// A change in a provider's health is written to the database at once. An unchanged state is written this often.
 	noteEvery = time.Second
 )
 
@@ -41,7 +41,7 @@ func chargeOf(p *persistence.Payment) payment.Charge {
 	}
 }
 
-// exchange runs one method of the provider, which may send several requests. If booked, the first has had its turn.
+// exchange runs one method of the provider, which may send several requests. If booked, the budget has already allowed the first.
 func (c *caller) exchange(ctx context.Context, booked bool, method func(context.Context) error) error {
 	var hasTurn atomic.Bool
 	hasTurn.Store(booked)

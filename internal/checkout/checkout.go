@@ -152,6 +152,11 @@ func (c *Checkout) received(ctx context.Context, p *persistence.Payment, outcome
 	return err
 }
 
+// LeaveLine cancels a buyer's order only while it waits. One that has got its units meanwhile stays.
+func (c *Checkout) LeaveLine(ctx context.Context, ref persistence.OrderRef) (*domain.Order, error) {
+	return onceStored(ctx, c, ref, func() (*domain.Order, error) { return c.store.LeaveLine(ctx, ref) })
+}
+
 // Notify takes a provider's notification, and returns the acknowledgement once its news is committed.
 func (c *Checkout) Notify(ctx context.Context, providerName string, header http.Header, body []byte) (string, error) {
 	provider, ok := c.providers[providerName]
@@ -163,7 +168,7 @@ func (c *Checkout) Notify(ctx context.Context, providerName string, header http.
 		c.refusals.Observe(err)
 		return "", domain.Invalid("the notification could not be verified")
 	}
-	// Only money is news. Notices come in any order, so the end of a payment is learnt by asking.
+	// Only a notice of money is acted on. Notices come in any order, so we learn that a page has closed by asking.
 	if outcome.State != payment.Paid || outcome.PaymentID == "" {
 		return provider.Acknowledgement(), nil
 	}

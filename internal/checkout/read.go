@@ -17,7 +17,7 @@ var (
 // onceStored runs something that needs a stored order. It keeps an order that is still at version 1 from looking as
 // if it did not exist.
 func onceStored[T any](ctx context.Context, c *Checkout, ref persistence.OrderRef, use func() (T, error)) (T, error) {
-	// Redis finds no order by its id alone, so for the shop any unknown id is in doubt while some order is unstored.
+	// Redis finds no order by its id alone, so while any order is unstored, the shop's unknown id may be that order's.
 	forShop := ref.UserID == ""
 	inDoubt := forShop && c.redis.Backlog() > 0
 	result, err := use()

@@ -7,7 +7,7 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
-// The refusals of a purchase that need no particulars. They are shared, so never change one.
+// The refusals of a purchase whose messages never vary. They are shared, so never change one.
 var (
 	ErrEnded      = domain.Refuse(domain.Ended, "the sale has ended")
 	ErrPaused     = domain.Refuse(domain.Paused, "the sale is paused")
@@ -21,7 +21,7 @@ var (
 	errOtherCurrency = domain.Refuse(domain.PriceChanged, "the sale is now in another currency")
 )
 
-// Quote prices a purchase, and says what a block or the sale's terms alone have against it.
+// Quote prices a purchase, and gives the refusal that follows from a block or from the sale's terms alone.
 func Quote(terms *domain.Sale, p *domain.Purchase) (amount int64, refusal *domain.Error) {
 	variant, known := terms.Variant(p.VariantID)
 	switch {
@@ -84,7 +84,7 @@ func (l *Ledger) Admit(orders []*domain.Order, buyers Buyers) {
 			unsaved: true,
 		}
 		l.unsaved.NewOrders = append(l.unsaved.NewOrders, o)
-		if refusal := l.objection(order, buyers); refusal != nil {
+		if refusal := l.refusalFor(order, buyers); refusal != nil {
 			l.move(o, domain.Rejected, string(refusal.Code))
 		} else if order.Status == domain.Waiting {
 			if l.joinLine(o); buyers.isBlocked(o.UserID) {
@@ -97,7 +97,7 @@ func (l *Ledger) Admit(orders []*domain.Order, buyers Buyers) {
 	}
 }
 
-func (l *Ledger) objection(order *domain.Order, buyers Buyers) *domain.Error {
+func (l *Ledger) refusalFor(order *domain.Order, buyers Buyers) *domain.Error {
 	has, entering := buyers.counts[order.UserID], l.Terms.AwaitsDraw()
 	takesUnits := order.Status == domain.Reserved
 	return domain.FirstRefusal(

@@ -13,7 +13,7 @@ const (
 	Never = domain.Time(253402300799999)
 )
 
-// Task is something that time brings to a sale.
+// Task is work that falls due in a sale as time passes.
 type Task int
 
 const (

@@ -111,7 +111,10 @@ func (l *Ledger) End() {
 func (l *Ledger) Close(endsAt domain.Time) {
 	if l.ClosedAt == 0 && (endsAt == l.Terms.EndsAt || l.Terms.EndedAt != 0) {
 		l.ClosedAt = l.now
-		l.lastCall = l.endedFrozen()
+		l.serveAfterEnd = l.endedFrozen()
 		clear(l.heldLines)
 	}
 }
+
+// ContinueAfter numbers a sale that this transaction has created as the next version of a deleted one.
+func (l *Ledger) ContinueAfter(deletedVersion int64) { l.Terms.Version = deletedVersion + 1 }

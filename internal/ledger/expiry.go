@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	// An order with a payment open at a provider waits this long past pay_by for the provider's word.
+	// An order with a payment open at a provider waits this long past pay_by for the provider's answer.
 	providerGrace = 10 * time.Second
 	// ClaimFor outlasts one call to a provider. If the node that calls dies, another calls after it.
 	ClaimFor = 15 * time.Second
-	// ClosingAttempts is how many calls must fail before a page's units are released without the provider's word.
+	// ClosingAttempts is how many calls must fail before a page's units are released without the provider's answer.
 	ClosingAttempts = 3
 	// maxHold bounds the wait for those calls, in case no node can make them.
 	maxHold = 30 * time.Minute

@@ -23,7 +23,7 @@ func (l *Ledger) Freeze() (changed bool) {
 
 // Thaw resumes a frozen sale. Pass every unpaid order to Delay, with the time that it returns.
 func (l *Ledger) Thaw() (frozenFor domain.Time) {
-	l.lastCall = l.endedFrozen() && l.ClosedAt == 0
+	l.serveAfterEnd = l.endedFrozen() && l.ClosedAt == 0
 	next := *l.Terms
 	frozenFor = max(0, l.now-next.FrozenAt)
 	next.Paused, next.FrozenAt = false, 0
@@ -31,7 +31,7 @@ func (l *Ledger) Thaw() (frozenFor domain.Time) {
 	return frozenFor
 }
 
-// endedFrozen reports whether the line stood still when the sale ended, so that it may be owed units.
+// endedFrozen reports whether the line stood still when the sale ended, so that free units may still be due to its waiters.
 func (l *Ledger) endedFrozen() bool {
 	return l.Terms.FrozenAt != 0 && l.Terms.FrozenAt <= l.Terms.End() && (l.ClosedAt != 0 || l.Terms.EndedBy(l.now)) &&
 		!l.Terms.AwaitsDraw() && l.Terms.FirstOpening() <= l.Terms.End()

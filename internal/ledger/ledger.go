@@ -45,8 +45,8 @@ type Ledger struct {
 	// moved is how far each variant's held units have moved in this transaction.
 	moved   map[string]int64
 	drawing bool
-	// lastCall serves the line once more, in a sale that has ended while it was frozen.
-	lastCall bool
+	// serveAfterEnd serves the line once more, in a sale that has ended while it was frozen.
+	serveAfterEnd bool
 	// lateUnits has the units, held or wanted, of the users who may be paying late.
 	lateUnits map[string]int64
 	// heldLines has the variants in which a waiter fits, and must wait for the opening or the thaw.
@@ -98,6 +98,16 @@ func (l *Ledger) Changes() []domain.Change {
 	}
 	return l.changes
 }
+
+// Note keeps an entry of the log, to be committed with the change that it tells of. One with no operator is dropped.
+func (l *Ledger) Note(entry domain.LogEntry) {
+	if entry.Operator != "" {
+		l.log = append(l.log, entry)
+	}
+}
+
+// Log lists the transaction's entries.
+func (l *Ledger) Log() []domain.LogEntry { return l.log }
 
 // TakeUnsaved returns the rows that have changed since it was last called.
 func (l *Ledger) TakeUnsaved() Unsaved {

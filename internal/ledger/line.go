@@ -35,7 +35,7 @@ func (s *Sale) HasLine(now domain.Time) bool {
 // NextLine names a variant whose free units may fit a waiter. Pass the front of that line to Serve, and ask again
 // until ok is false. Every transaction ends so, and therefore no waiter fits after any commit in an open sale.
 func (l *Ledger) NextLine() (variantID string, free int64, ok bool) {
-	if l.drawing || l.lastCall || l.HasLine(l.now) {
+	if l.drawing || l.serveAfterEnd || l.HasLine(l.now) {
 		for _, variant := range l.Terms.Stocks() {
 			stock, free := l.stock[variant.ID], l.free(variant.ID)
 			if stock != nil && stock.SmallestWaiter > 0 && stock.SmallestWaiter <= free && !l.heldLines[variant.ID] {
@@ -43,7 +43,7 @@ func (l *Ledger) NextLine() (variantID string, free int64, ok bool) {
 			}
 		}
 	}
-	l.drawing, l.lastCall = false, false
+	l.drawing, l.serveAfterEnd = false, false
 	return "", 0, false
 }
 
@@ -55,7 +55,7 @@ func (l *Ledger) Serve(variantID string, front []*Order, buyers Buyers) {
 		// Whoever still waits wants more than is free.
 		l.stock[variantID].SmallestWaiter = l.free(variantID) + 1
 		return
-	case (l.now < l.Terms.FirstOpening() || l.Terms.FrozenAt != 0) && !l.drawing && !l.lastCall:
+	case (l.now < l.Terms.FirstOpening() || l.Terms.FrozenAt != 0) && !l.drawing && !l.serveAfterEnd:
 		l.heldLines[variantID] = true
 		return
 	}

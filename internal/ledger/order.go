@@ -96,7 +96,8 @@ func (l *Ledger) move(o *Order, status domain.Status, reason string) {
 		panic(fmt.Sprintf("order %s is %s, and cannot become %s", o.ID, o.Status, status))
 	}
 	before := o.counts()
-	// The limit on orders is there against holding units without paying, so it spares whoever did not choose that.
+	// The limit on orders is meant for buyers who hold units and do not pay. An order that never held one, or that the shop
+	// cancelled, therefore does not count.
 	o.Uncounted = o.Status == domain.Waiting && status != domain.Confirmed || reason == domain.ReasonByShop
 	o.Status, o.Reason, o.ExpiresAt = status, reason, 0
 	if status == domain.Confirmed && l.Terms.HasPaymentStep(o.Amount) {
@@ -125,6 +126,14 @@ func (l *Ledger) Cancel(o *Order, reason string) error {
 	l.closeOpenPayment(o)
 	l.move(o, domain.Cancelled, reason)
 	return nil
+}
+
+// LeaveLine is a buyer's Cancel that spares an order whose turn has come since the buyer last saw it.
+func (l *Ledger) LeaveLine(o *Order) error {
+	if o.Status != domain.Waiting && o.Status != domain.Cancelled {
+		return o.wrongStatus("leave the line")
+	}
+	return l.Cancel(o, "by_buyer")
 }
 
 // SetShipping notes where the order goes.

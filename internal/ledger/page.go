@@ -175,7 +175,7 @@ func (l *Ledger) PaymentRefused(o *Order, p *Payment) {
 }
 
 // RenewPayment replaces a payment that has waited so long that its page can no longer be opened. A provider takes no
-// other times for the same payment. The new one has the old one's turn.
+// other times for the same payment. The new one takes the old one's place in the queue.
 func (l *Ledger) RenewPayment(o *Order, p *Payment) {
 	if openBy, _ := l.pageLife(p); p.AwaitsPage() && l.now > openBy {
 		l.replacePayment(o, p)
@@ -200,7 +200,7 @@ func (l *Ledger) replacePayment(o *Order, p *Payment) {
 }
 
 // PaymentClosed notes that the buyer can no longer pay this way, so expiry need not wait for the provider any more.
-// Unless the provider's word is final, it goes on being asked.
+// If the provider has not confirmed that for good, it goes on being asked.
 func (l *Ledger) PaymentClosed(o *Order, p *Payment, final bool) {
 	if p.Status == domain.PaymentOpen {
 		l.endWait(o, p)

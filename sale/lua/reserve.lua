@@ -8,7 +8,7 @@ local sale_version, deadline, nonce, max_backlog = ARGV[3], tonumber(ARGV[4]), A
 local requests, early_at, early, request_count = ARGV[7], tonumber(ARGV[8]), ARGV[9], #ARGV - 9
 
 if not ready() then return { 'not_ready' } end
--- A node that wakes from a freeze must not buy for someone who has long since gone.
+-- A node that wakes up after hanging must not buy for someone who has long since gone.
 if now > deadline then return { 'late', (snapshot()) } end
 -- The node checked price, variant and claim against this version.
 if sale.version ~= sale_version then return { 'other_version', redis.call('GET', definition_key) or '' } end

@@ -78,18 +78,7 @@ func (n *node) signal(signal syscall.Signal) error {
 	return n.process.Load().cmd.Process.Signal(signal)
 }
 
-// freeze returns once every thread has stopped. On a busy machine some run on for a while after the signal.
-func (n *node) freeze() error {
-	if err := n.signal(syscall.SIGSTOP); err != nil {
-		return err
-	}
-	var status syscall.WaitStatus
-	_, err := syscall.Wait4(n.process.Load().cmd.Process.Pid, &status, syscall.WUNTRACED, nil)
-	if err == nil && (status.Exited() || status.Signaled()) {
-		return fmt.Errorf("%s ended by itself", n.name)
-	}
-	return err
-}
+func (n *node) freeze() error { return testenv.Suspend(n.process.Load().cmd.Process) }
 
 // stop sends the signal and returns how the process ended.
 func (n *node) stop(ctx context.Context, signal syscall.Signal) (syscall.WaitStatus, error) {

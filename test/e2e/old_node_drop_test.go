@@ -3,11 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/test/release1"
+	"github.com/flashgate/flashgate/test/testenv"
 )
 
 func TestANodeOfRelease1SharesOnlyTheSalesWhoseRulesItKnows(t *testing.T) {
@@ -21,11 +23,14 @@ func TestANodeOfRelease1SharesOnlyTheSalesWhoseRulesItKnows(t *testing.T) {
 	shop.nodes = []*node{shop.launchNode()(), old}
 	defer func() { shop.nodes = shop.nodes[:1] }()
 
-	// The orders that a new node leaves uncounted look right to both audits.
+	// The orders that a new node leaves uncounted look right to both audits. The old node would store them by its own
+	// count, so it is kept out meanwhile.
+	noError(t, testenv.Suspend(old.process))
 	ann := shop.connectWith(0, tokenOf("ann", "shop.member"))
 	for i := range 3 {
 		ann.cancel(ann.get(domain.Waiting, "plain", fmt.Sprint(i), waiting))
 	}
+	noError(t, old.process.Signal(syscall.SIGCONT))
 	shop.connectWith(1, tokenOf("bo", "shop.member")).get(domain.Waiting, "plain", "k", waiting)
 	shop.wantOutput("plain: ok", "audit", "plain", "--admin-url", old.Admin)
 	shop.wantOutput("plain: ok", "audit", "plain")

@@ -53,7 +53,7 @@ func TestANodeThatFreezesOnASalesRowBehindPgBouncerLosesIt(t *testing.T) {
 	frozen := shop.startNodeProcess()
 	shop.openSale("s", nil)
 
-	proxy.Intercept("INSERT INTO flashgate_orders", sync.OnceFunc(func() { _ = frozen.cmd.Process.Signal(syscall.SIGSTOP) }))
+	proxy.Intercept("INSERT INTO flashgate_orders", sync.OnceFunc(func() { _ = testenv.Suspend(frozen.cmd.Process) }))
 	ann := shop.connect(0, "ann")
 	go func() { _, _ = ann.call("buy", object{"sale_id": "s", "key": "k"}) }()
 	shop.eventually("the frozen node sits on the sale's row", func() bool {

@@ -89,6 +89,8 @@ type shop struct {
 type node struct {
 	app.Addresses
 	stop func()
+	// process is set for a node of release 1.
+	process *os.Process
 }
 
 type option func(*shop)

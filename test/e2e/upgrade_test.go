@@ -69,7 +69,7 @@ func (s *shop) startRelease1(binary string) *node {
 	cmd.Stderr = io.MultiWriter(s.log, &log)
 	exited, err := testenv.Spawn(cmd)
 	noError(s.t, err)
-	n := &node{stop: sync.OnceFunc(func() {
+	n := &node{process: cmd.Process, stop: sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 		if <-exited; !cmd.ProcessState.Success() {

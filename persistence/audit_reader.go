@@ -31,7 +31,7 @@ func (r *auditReader) AwaitRedis(ctx context.Context, saleID string) (inRedis bo
 	if err != nil {
 		return false, err
 	}
-	return !row.Retired, r.recovery.enforce(ctx, row)
+	return !row.Retired, r.recovery.awaitInRedis(ctx, row)
 }
 
 // ReadBooks calls read with a sale's books, which are good until it returns.
