@@ -58,7 +58,7 @@ type reserver struct {
 func newReserver(server *server, catalog *catalog, tracker *tracker, clock *clock, strangers *strangers, m *metrics.Metrics) *reserver {
 	r := &reserver{server: server, catalog: catalog, tracker: tracker, clock: clock, strangers: strangers, metrics: m}
 	r.purchases = batch.New(callTimeout, outlastRefill(tracker, r.reserveBatch))
-	r.purchases.Sieve = purchaseSieve{strangers, catalog}
+	r.purchases.Sieve, r.purchases.SieveRest = purchaseSieve{strangers, catalog}, sieveRest
 	return r
 }
 

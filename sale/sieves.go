@@ -2,10 +2,14 @@ package sale
 
 import (
 	"context"
+	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
 )
+
+// sieveRest spares Redis in a rush. Watches get none, because it would slow down a crowd that is connecting.
+const sieveRest = 2 * time.Millisecond
 
 // purchaseSieve refuses strangers on the node. Everyone else goes on to reserve.lua.
 type purchaseSieve struct {

@@ -29,8 +29,10 @@ type Call[Q, A any] func(ctx context.Context, key string, queries []Q) (answers 
 
 // Batcher has a queue for each key that is in use, such as a sale's id. It is safe for concurrent use.
 type Batcher[Q, A any] struct {
-	// Sieve is optional. Set it before the first request.
-	Sieve Sieve[Q, A]
+	// Sieve is optional. SieveRest is a pause after it has answered a crowd, so that its next call answers more.
+	// Set both before the first request.
+	Sieve     Sieve[Q, A]
+	SieveRest time.Duration
 
 	call    Call[Q, A]
 	timeout time.Duration

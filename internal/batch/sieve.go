@@ -8,11 +8,8 @@ import (
 	"time"
 )
 
-const (
-	// In a crowd a short rest lets the next call answer many more, which is what spares the store.
-	crowdSize = 32
-	crowdRest = 2 * time.Millisecond
-)
+// crowdSize is how many requests one call must have answered for SieveRest to follow it.
+const crowdSize = 32
 
 // Sieve answers many of those who wait with one call, whose cost does not depend on their number.
 type Sieve[Q, A any] interface {
@@ -63,7 +60,7 @@ func (b *Batcher[Q, A]) sift(key string, q *queue[Q, A], all []request[Q, A], ta
 	}
 	senders.Wait()
 	if len(replies) >= crowdSize {
-		rest = crowdRest
+		rest = b.SieveRest
 	}
 	return left, rest
 }
