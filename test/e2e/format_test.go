@@ -102,8 +102,8 @@ func (s *shop) useNewFeaturesOnOldOrders() {
 	winner := s.orders("draw", domain.Confirmed)[0]
 	s.freeze("draw")
 	s.command("draw", "resume")
-	s.wantOutput(winner.ID, "orders", "extend", winner.ID, "1h")
-	equal(s.t, "the winner has the hour", s.order(winner.ID).PayBy >= winner.PayBy.Add(time.Hour), true)
+	s.wantOutput(winner.ID, "orders", "extend", winner.ID, "2h")
+	equal(s.t, "the winner has over an hour more", s.order(winner.ID).PayBy >= winner.PayBy.Add(time.Hour), true)
 
 	equal(s.t, "the address is stored", len(s.placesWith("O'Hare", "张伟")) > 0, true)
 	equal(s.t, "erased orders", s.eraseOK("paid"), 1)

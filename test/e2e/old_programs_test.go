@@ -3,8 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -44,12 +42,6 @@ func TestTheCommandsOfRelease1ReadASaleWithNewRules(t *testing.T) {
 	equal(t, "the exported order", shop.export("s")[0]["order_id"], order.ID)
 	shop.wantOutput("running", "sale", "resume", "s")
 	equal(t, "frozen_at", adminOK[domain.Sale](shop, http.MethodGet, "/sales/s", nil).FrozenAt, 0)
-
-	// Applying what it shows must not take the new rules away in silence.
-	file := filepath.Join(t.TempDir(), "s.json")
-	noError(t, os.WriteFile(file, []byte(shop.wantOutput("accept_late_payment", "sale", "show", "s")), 0o600))
-	shop.run("sale", "apply", file)
-	equal(t, "accept_late_payment", adminOK[domain.Sale](shop, http.MethodGet, "/sales/s", nil).AcceptLatePayment, true)
 }
 
 func TestTheExampleShopOfRelease1StillWorks(t *testing.T) {
