@@ -1,13 +1,13 @@
 package gateway
 
 import (
+	"strconv"
 	"sync"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/flashgate/flashgate/hub"
 	"github.com/flashgate/flashgate/internal/domain"
-	"github.com/flashgate/flashgate/internal/ledger"
 )
 
 // message is anything but an error that the server sends.
@@ -25,12 +25,6 @@ type message struct {
 	Payment     *domain.Payment  `json:"payment,omitempty"`
 }
 
-type errorMessage struct {
-	Type string  `json:"type"`
-	ID   *string `json:"id,omitempty"`
-	domain.Error
-}
-
 // buffers are shared, so that an idle connection holds none.
 var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 1024)) }}
 
@@ -40,21 +34,25 @@ func encodeFrame(buffer []byte, value any) []byte {
 	return frame
 }
 
-// The refusals that a whole crowd hears are encoded once, from the comma after their id.
-var encodedRefusals = func() map[*domain.Error][]byte {
-	encoded := map[*domain.Error][]byte{}
-	for _, refusal := range []*domain.Error{ledger.ErrSoldOut, ledger.ErrNotStarted, ledger.ErrPaused, ledger.ErrEnded} {
-		fields, _ := json.Marshal(refusal)
-		encoded[refusal] = append([]byte{','}, fields[1:]...)
-	}
-	return encoded
-}()
-
+// encodeRefusal writes the JSON itself. A whole crowd is refused, often on the readers' goroutines, whose stacks the
+// general encoder would make grow.
 func encodeRefusal(buffer []byte, id *string, refusal *domain.Error) []byte {
-	if rest := encodedRefusals[refusal]; rest != nil && id != nil {
-		return append(json.AppendEscape(append(hub.NewFrame(buffer), `{"type":"error","id":`...), *id, 0), rest...)
+	frame := append(hub.NewFrame(buffer), `{"type":"error"`...)
+	if id != nil {
+		frame = json.AppendEscape(append(frame, `,"id":`...), *id, 0)
 	}
-	return encodeFrame(buffer, &errorMessage{Type: "error", ID: id, Error: *refusal})
+	frame = json.AppendEscape(append(frame, `,"code":`...), string(refusal.Code), 0)
+	frame = json.AppendEscape(append(frame, `,"message":`...), refusal.Message, 0)
+	if refusal.RetryAfterMS != 0 {
+		frame = strconv.AppendInt(append(frame, `,"retry_after_ms":`...), refusal.RetryAfterMS, 10)
+	}
+	if refusal.Remaining != 0 {
+		frame = strconv.AppendInt(append(frame, `,"remaining":`...), refusal.Remaining, 10)
+	}
+	if refusal.Reason != "" {
+		frame = json.AppendEscape(append(frame, `,"reason":`...), refusal.Reason, 0)
+	}
+	return append(frame, '}')
 }
 
 func send(client *hub.Client, value any) {

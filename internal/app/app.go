@@ -108,11 +108,11 @@ func (n *node) run(ctx context.Context) (err error) {
 	defer n.workers.Wait()
 	defer stopWork()
 
-	if n.operators, err = listen(n.AdminListen, "FLASHGATE_ADMIN_LISTEN", n.roomForOperators, n.Log); err != nil {
+	if n.operators, err = listen(n.AdminListen, "FLASHGATE_ADMIN_LISTEN", n.roomForOperators, operatorsGrace, n.Log); err != nil {
 		return err
 	}
 	defer n.operators.close()
-	if n.buyers, err = listen(n.Listen, "FLASHGATE_LISTEN", n.roomForBuyers, n.Log); err != nil {
+	if n.buyers, err = listen(n.Listen, "FLASHGATE_LISTEN", n.roomForBuyers, buyersGrace, n.Log); err != nil {
 		return err
 	}
 	defer n.buyers.close()

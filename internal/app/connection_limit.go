@@ -14,8 +14,10 @@ import (
 const (
 	// spareConnections are accepted past the limit, to be told so. Any more wait in the kernel's queue.
 	spareConnections = 64
-	// A connection that has only just been answered is probably about to be used again.
-	minIdleToClose = time.Second
+	spareSilence     = time.Second
+	// A connection that has only just been answered is probably about to be used again, so it gets a grace before it is
+	// closed for a newcomer. On the buyers' listener that is short, or anyone could keep it full by reconnecting.
+	operatorsGrace, buyersGrace = time.Second, 20 * time.Millisecond
 )
 
 // connection is one HTTP connection. The listener's lock guards idleSince and inIdle.
@@ -32,6 +34,7 @@ type connection struct {
 type limitedListener struct {
 	net.Listener
 	limit func() int
+	grace time.Duration
 	// left is notified when a connection goes.
 	left   wait.Signal
 	closed context.Context
@@ -43,8 +46,8 @@ type limitedListener struct {
 	idle   list.List
 }
 
-func newLimitedListener(socket net.Listener, limit func() int) *limitedListener {
-	l := &limitedListener{Listener: socket, limit: limit, open: map[net.Conn]*connection{}}
+func newLimitedListener(socket net.Listener, limit func() int, grace time.Duration) *limitedListener {
+	l := &limitedListener{Listener: socket, limit: limit, grace: grace, open: map[net.Conn]*connection{}}
 	l.closed, l.close = context.WithCancel(context.Background())
 	return l
 }
@@ -91,7 +94,7 @@ func (l *limitedListener) onAccept(ctx context.Context, conn net.Conn) context.C
 	}
 	l.spares++
 	// A spare that sends nothing must not keep its place for the whole time-out of a header.
-	time.AfterFunc(minIdleToClose, func() { l.closeIfSilent(c) })
+	time.AfterFunc(spareSilence, func() { l.closeIfSilent(c) })
 	return context.WithValue(ctx, spareKey{}, true)
 }
 
@@ -111,7 +114,7 @@ func (l *limitedListener) closeLongestIdle() bool {
 		return false
 	}
 	c := oldest.Value.(*connection)
-	if c.isSpare || time.Since(c.idleSince) < minIdleToClose {
+	if c.isSpare || time.Since(c.idleSince) < l.grace {
 		return false
 	}
 	l.remove(c)

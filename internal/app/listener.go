@@ -31,7 +31,7 @@ type listener struct {
 }
 
 // listen serves at once. limit says how many connections besides WebSockets there are files for.
-func listen(address, setting string, limit func() int, log *slog.Logger) (*listener, error) {
+func listen(address, setting string, limit func() int, grace time.Duration, log *slog.Logger) (*listener, error) {
 	// Heartbeats and time-outs already find dead peers, and keep-alive would cost four system calls a connection.
 	config := net.ListenConfig{Control: dropSilentPeers, KeepAlive: -1}
 	config.SetMultipathTCP(false)
@@ -39,7 +39,7 @@ func listen(address, setting string, limit func() int, log *slog.Logger) (*liste
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s chooses another address", err, setting)
 	}
-	l := &listener{socket: newLimitedListener(socket, limit), up: make(chan struct{})}
+	l := &listener{socket: newLimitedListener(socket, limit, grace), up: make(chan struct{})}
 	l.server = &http.Server{
 		Handler:           l,
 		ReadHeaderTimeout: headerTimeout,

@@ -110,7 +110,7 @@ func Run(ctx context.Context, store *persistence.Store, redis *sale.Redis, saleI
 }
 
 func (a *audit) noteInRedis(order *domain.Order) {
-	a.inRedis[keyOf(order)] = redisCopy{id: uint32(fingerprintOf(order.ID)), version: uint32(order.Version), digest: digestOf(order)}
+	a.inRedis[keyOf(order)] = redisCopy{id: fingerprintOf(order.ID)[0], version: uint32(order.Version), digest: digestOf(order)}
 	if order.Version == 1 {
 		a.provisional[keyOf(order)] = provisionalOrder{strings.Clone(order.ID), order.CreatedAt}
 	}

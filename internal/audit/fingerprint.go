@@ -9,16 +9,18 @@ import (
 )
 
 // fingerprint stands for an id, so that an order takes a few words of memory. Among a million orders, two share one
-// less than once in ten million audits.
-type fingerprint uint64
+// less than once in ten million audits. It is in two halves, so that the maps' entries need no padding.
+type fingerprint [2]uint32
+
+func split(hash uint64) fingerprint { return fingerprint{uint32(hash), uint32(hash >> 32)} }
 
 var seed = maphash.MakeSeed()
 
-func fingerprintOf(id string) fingerprint { return fingerprint(maphash.String(seed, id)) }
+func fingerprintOf(id string) fingerprint { return split(maphash.String(seed, id)) }
 
 // keyOf is what makes a purchase one purchase.
 func keyOf(order *domain.Order) fingerprint {
-	return fingerprint(maphash.Comparable(seed, [2]string{order.UserID, order.Key}))
+	return split(maphash.Comparable(seed, [2]string{order.UserID, order.Key}))
 }
 
 // digestOf differs between two copies of an order that differ in anything.

@@ -23,8 +23,7 @@ type history struct {
 }
 
 type userTotals struct {
-	held              int64
-	orders, uncounted int32
+	held, orders, uncounted int32
 }
 
 func (a *audit) replayHistory(ctx context.Context) error {
@@ -91,7 +90,7 @@ func (a *audit) replayOrder(order *domain.Order) {
 	}
 	taken := int64(now.held - before.held)
 	h.heldByVariant[order.VariantID] += taken
-	totals.held += taken
+	totals.held += int32(taken)
 	h.users[user] = totals
 	if taken <= 0 {
 		return
@@ -101,7 +100,7 @@ func (a *audit) replayOrder(order *domain.Order) {
 	} else if h.heldByVariant[order.VariantID] > variant.Stock {
 		a.violate(noOversell, "order %s was confirmed as unit %d of %d", order.ID, h.heldByVariant[order.VariantID], variant.Stock)
 	}
-	if totals.held > h.sale.PerUserLimit {
+	if int64(totals.held) > h.sale.PerUserLimit {
 		a.violate(noOversell, "order %s gave user %q %d units, with a limit of %d", order.ID, order.UserID, totals.held, h.sale.PerUserLimit)
 	}
 }

@@ -22,8 +22,8 @@ func (a *audit) checkOrders(ctx context.Context) error {
 		a.Counts[string(order.Status)+"_count"]++
 		t.heldByVariant[order.VariantID] += order.HeldUnits()
 		if user := fingerprintOf(order.UserID); order.HeldUnits() > 0 {
-			held := users[user].held + order.HeldUnits()
-			if users[user] = (userTotals{held: held}); held > limit {
+			held := users[user].held + int32(order.HeldUnits())
+			if users[user] = (userTotals{held: held}); int64(held) > limit {
 				a.violate(noOversell, "user %q holds %d units, and the limit was never above %d", order.UserID, held, limit)
 			}
 		}
@@ -58,7 +58,7 @@ func (a *audit) checkCopies(order *domain.Order) {
 	case live.version == 0 && told.relayed > 0:
 		a.violate(noDoubleOrder, "Redis has lost the key of order %s, and would take it for a new purchase", order.ID)
 	case live.version == 0:
-	case live.id != uint32(id) && (live.version > 1 || told.relayed > 0):
+	case live.id != id[0] && (live.version > 1 || told.relayed > 0):
 		a.violate(noDoubleOrder, "the key of order %s belongs to another order in Redis", order.ID)
 	case live.version > version, live.version < told.relayed, live.version == version && live.digest != digest:
 		a.violate(noLostOrder, "order %s differs between Redis (version %d) and the database (version %d)", order.ID, live.version, version)
