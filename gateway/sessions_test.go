@@ -60,7 +60,7 @@ func TestAConnectionWaitsOnlyOnceItHasUsedItsBudget(t *testing.T) {
 			start := time.Now()
 			for range total / 50 {
 				e.cost += 50
-				e.settle()
+				e.await()
 			}
 			return time.Since(start).Round(time.Millisecond)
 		}
