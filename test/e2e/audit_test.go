@@ -38,7 +38,8 @@ func TestTheAuditReportsEachKindOfCorruption(t *testing.T) {
 	}{
 		{1, "orders hold 3 units", sql("UPDATE flashgate_orders SET status = 'confirmed'", "user_id = 'cy'")},
 		{1, `user "ann" holds 2`, sql("UPDATE flashgate_orders SET user_id = 'ann', key = 'other'", "user_id = 'bo'")},
-		{1, "the database counts 1", sql("UPDATE flashgate_stock SET held = 1", "true")},
+		// A unit that looked free would go to the waiter, if a worker came by before the audit.
+		{1, "the database counts 1", sql("UPDATE flashgate_stock SET held = 1, stock = 1", "true")},
 		{1, "the stock row says 9", sql("UPDATE flashgate_stock SET stock = 9", "true")},
 		{1, "confirmed as unit 2 of 1", sql(`UPDATE flashgate_events SET changes = replace(changes, '"stock":2', '"stock":1')`, "true")},
 		{1, "Redis counts 1", redis("HINCRBY", "sale", "held:-", -1)},

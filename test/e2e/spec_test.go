@@ -103,8 +103,8 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 			spec.hold(must(json.Marshal(body)), "openapi.yaml", "paths", path, strings.ToLower(method), "requestBody", "content", "application/json", "schema")
 		}
 		response := fetch(method, base+address+"?"+query, token, body)
-		// The demo's database shares this process with the other tests' crowds, and may be starved for seconds.
-		for tries := 1; response.status == http.StatusServiceUnavailable && method == http.MethodGet && tries < 5; tries++ {
+		// The demo's stores share this process with the other tests' crowds, and may be starved for seconds.
+		for tries := 1; response.status == http.StatusServiceUnavailable && tries < 5; tries++ {
 			response = fetch(method, base+address+"?"+query, token, body)
 		}
 		status := fmt.Sprint(response.status)
