@@ -6,7 +6,7 @@ WEB_PACKAGES := client-demo/node_modules/.package-lock.json
 # .ci/tools may install into .tools/conda. Debian keeps nginx in /usr/sbin.
 export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 
-.PHONY: help run build dev test test-go test-bench test-web test-budget bench drill drill-mutants lint lint-tools tools node
+.PHONY: help run build dev test test-go test-drill test-bench test-web test-budget bench drill drill-mutants lint lint-tools tools node
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -23,12 +23,18 @@ dev: ## Run one node on a private Redis and Postgres, which are thrown away afte
 	go build -o .build/ . ./test/testenv/devstores
 	@exec bash .ci/dev
 
-test: tools test-go test-bench test-web ## Install what is missing, then run all tests
+test: tools test-go test-drill test-web ## Install what is missing, then run the product's tests
 
+# make lint does what vet would.
 test-go: ## Run the Go tests with the race detector
-	go test -race -count=1 ./...
+	go test -race -vet=off -count=1 $$(go list ./... | grep -v /test/drill$$)
+
+# The drill's nodes are processes of their own, which the race detector would not see.
+test-drill: ## Inject each of the drill's faults once
+	go test -vet=off -count=1 ./test/drill
 
 test-bench: ## Run every row of the benchmark at a tiny size
+	@bash .ci/tools redis postgres
 	cd test/bench && go test -count=1 ./...
 
 test-budget: ## Take 1,000 winners through a provider that allows 25 calls a second; takes two minutes
