@@ -40,12 +40,12 @@ func TestTheRecipesDoWhatTheySay(t *testing.T) {
 	refused(t, errOf(member.buy("day-12", "k")), domain.NotStarted)
 
 	shop.applyRecipe(t, "A draw against bots", "19:30")
-	refused(t, errOf(guest.buy("concert", "k")), domain.NotEligible)
+	refused(t, errOf(guest.buy("front-rows", "k")), domain.NotEligible)
 	fan := shop.connectWith(0, tokenWith("cy", object{"checks": object{"phone_verified": true}}))
-	fan.cancel(fan.get(domain.Waiting, "concert", "first"))
-	entry := fan.get(domain.Waiting, "concert", "second", object{"quantity": 2})
-	shop.drawSoon("concert")
+	fan.cancel(fan.get(domain.Waiting, "front-rows", "first"))
+	entry := fan.get(domain.Waiting, "front-rows", "second", object{"quantity": 2})
+	shop.drawSoon("front-rows")
 	fan.cancel(fan.awaitOrder(entry.ID, domain.Confirmed))
-	equal(t, "a winner who comes back", refused(t, errOf(fan.buy("concert", "third")), domain.LimitReached).Reason, "orders")
-	shop.wantOutput("concert", "draw", "verify", "concert")
+	equal(t, "a winner who comes back", refused(t, errOf(fan.buy("front-rows", "third")), domain.LimitReached).Reason, "orders")
+	shop.wantOutput("front-rows", "draw", "verify", "front-rows")
 }
