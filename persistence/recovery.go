@@ -105,9 +105,10 @@ func (r *recovery) awaitInRedis(ctx context.Context, row *saleRow) error {
 		if err == nil && stream.Intact {
 			err = r.relay.catchUp(ctx, row, stream.Applied)
 		} else if err == nil {
-			if err = r.step(ctx, row, stream); err == nil || errors.Is(err, errOvertaken) {
-				row, err = r.pool.readSale(ctx, row.ID)
-			}
+			err = r.step(ctx, row, stream)
+		}
+		if (err == nil && !stream.Intact) || errors.Is(err, errOvertaken) {
+			row, err = r.pool.readSale(ctx, row.ID)
 		}
 		if domain.IsCode(err, domain.Internal) {
 			return err
