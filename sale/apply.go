@@ -18,9 +18,38 @@ const recordBytes = 440
 // Applier keeps Redis's copy of the sales and their orders in step with the database.
 type Applier struct{ server *server }
 
+// Origin is the part of the stream whose orders a commit has stored: up to that entry, and all by that version of the
+// sale. It is the zero value for any other commit.
+type Origin struct {
+	Cursor      Cursor
+	SaleVersion int64
+}
+
+// confirmations tallies a run for apply.lua, if the run only confirms the origin's reservations.
+func (o Origin) confirmations(changes []domain.Change) (text []byte) {
+	if o.SaleVersion == 0 {
+		return nil
+	}
+	heads, confirmed := map[string]*int64{}, domain.StatusChange(domain.Confirmed)
+	for i := range changes {
+		if changes[i].Type != confirmed || changes[i].Order.Version != 2 {
+			return nil
+		}
+		if text = appendCounted(text[:0], changes[i].Order); heads[string(text)] == nil {
+			heads[string(text)] = new(int64)
+		}
+		*heads[string(text)]++
+	}
+	text = strconv.AppendInt(appendWords(text[:0], o.Cursor.ID, o.Cursor.Nonce), o.SaleVersion, 10)
+	for head, orders := range heads {
+		text = append(append(strconv.AppendInt(append(text, '\n'), *orders, 10), ' '), head...)
+	}
+	return text
+}
+
 // Apply copies committed changes to Redis and publishes them, if they are the next ones in that epoch.
 // It returns the number of the last change that Redis has, and false if Redis is in another epoch or awaits one.
-func (a *Applier) Apply(ctx context.Context, saleID string, identity domain.Identity, epoch int64, changes *domain.Changes) (int64, bool, error) {
+func (a *Applier) Apply(ctx context.Context, saleID string, identity domain.Identity, epoch int64, changes *domain.Changes, origin Origin) (int64, bool, error) {
 	var sale []byte
 	var terms string
 	var hasPeople bool
@@ -51,7 +80,8 @@ func (a *Applier) Apply(ctx context.Context, saleID string, identity domain.Iden
 		pushes = append(append(append(append(pushes, order.UserID...), '\t'), buffer[jsonAt:]...), '\n')
 	}
 	lineHeld := len(changes.List) > 0 && changes.List[len(changes.List)-1].LineHeld
-	args := a.server.args(saleID, len(records), epoch, changes.First-1, changes.Last(), changes.More, sale, terms, pushes, lineHeld, hasPeople)
+	args := a.server.args(saleID, len(records), epoch, changes.First-1, changes.Last(), changes.More, sale, terms, pushes, lineHeld, hasPeople,
+		origin.confirmations(changes.List))
 	reply, err := a.server.run(ctx, applyScript, saleID, append(args, records...))
 	if err != nil {
 		return 0, false, err

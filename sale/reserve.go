@@ -148,6 +148,7 @@ func (r *Reserver) reserveBatch(ctx context.Context, saleID string, purchases []
 	if err != nil {
 		return nil, 0, err
 	}
+	defer r.tracker.whileReserving(saleID)()
 	offers, reply, err := r.runScript(ctx, terms, purchases)
 	if err == nil && reply[0] == "other_version" {
 		err = r.reconcile(terms, reply[1])
@@ -183,7 +184,7 @@ func (r *Reserver) reserveBatch(ctx context.Context, saleID string, purchases []
 	if reply[0] != "admitted" {
 		return decisions, 0, nil
 	}
-	r.tracker.wake(saleID)
+	r.tracker.admitted(snapshot, reply[3:])
 	return decisions, min(time.Duration(snapshot.Backlog-easyBacklog)*restPerOrder, maxRest), nil
 }
 

@@ -55,7 +55,7 @@ func (l *lab) apply(change domain.Change, more bool) {
 		l.sale.Name(change.Order)
 	}
 	l.applied++
-	_, _, err := l.Applier.Apply(l.t.Context(), "s", domain.Identity{Incarnation: 1}, 1, &domain.Changes{First: l.applied, List: []domain.Change{change}, More: more})
+	_, _, err := l.Applier.Apply(l.t.Context(), "s", domain.Identity{Incarnation: 1}, 1, &domain.Changes{First: l.applied, List: []domain.Change{change}, More: more}, Origin{})
 	l.check(err)
 }
 
@@ -191,7 +191,7 @@ func (l *lab) wantOnlyARefill() {
 		reply, err := l.Streams.server.run(ctx, script, "s", l.Streams.server.args("s", 0, args...))
 		l.want(fmt.Sprint(reply, err), "[not_ready] <nil>")
 	}
-	_, applied, err := l.Applier.Apply(ctx, "s", domain.Identity{Incarnation: 1}, 1, &domain.Changes{First: l.applied + 1, List: []domain.Change{{Sale: &l.sale}}})
+	_, applied, err := l.Applier.Apply(ctx, "s", domain.Identity{Incarnation: 1}, 1, &domain.Changes{First: l.applied + 1, List: []domain.Change{{Sale: &l.sale}}}, Origin{})
 	l.check(err)
 	stream, err := l.Streams.Poll(ctx, "s", 1, l.sentinel)
 	l.check(err)

@@ -9,8 +9,8 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
-// Postgres stores no faster in larger batches than this.
-const ordersPerPoll = 500
+// With the whole of its last entry, a poll has at most the 1,000 orders that fit in one row of events.
+const ordersPerPoll = 745
 
 const sentinelID = "0-1"
 

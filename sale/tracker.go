@@ -36,6 +36,12 @@ type track struct {
 	epoch, applied     int64
 	backlog, remaining int64
 	published          wait.Signal
+	// reserving counts this node's calls that may bring an entry. While there are any, the worker's wake-up is owed.
+	reserving  int
+	owesWakeup bool
+	// handed is the entry that follows the cursor handedAfter.
+	handed      *Stream
+	handedAfter Cursor
 }
 
 func (t *track) moveTo(s *Snapshot) {
@@ -116,12 +122,64 @@ func (t *Tracker) advance(s *Snapshot, appliedBefore int64) (gap bool) {
 	track := t.trackOf(s.State.SaleID)
 	first := track.epoch == 0
 	gap = !first && (track.epoch != s.epoch || track.applied != appliedBefore)
-	track.moveTo(s)
+	if track.moveTo(s); track.handed != nil && s.applied > track.handed.Applied {
+		// Most likely another node has stored it.
+		track.handed = nil
+	}
 	track.published.Notify()
-	if first || gap || s.Backlog > 0 {
+	switch {
+	case first || gap || s.Backlog > 0 && track.reserving == 0:
 		t.wake(s.State.SaleID)
+	case s.Backlog > 0:
+		track.owesWakeup = true
 	}
 	return gap
+}
+
+// whileReserving keeps the news of a backlog from the worker until done is called, since the entry may come with the reply.
+func (t *Tracker) whileReserving(saleID string) (done func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.trackOf(saleID)
+	track.reserving++
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if track.reserving--; track.owesWakeup {
+			track.owesWakeup = false
+			t.wake(saleID)
+		}
+	}
+}
+
+// admitted notes that a call has added an entry. handed is the end of its reply, which may have that entry.
+func (t *Tracker) admitted(s *Snapshot, handed []string) {
+	var stream *Stream
+	if len(handed) > 0 {
+		entry := parseEntry(s.State.SaleID, Cursor{ID: handed[2], Nonce: handed[3]}, "orders", handed[4])
+		entry.SaleVersion = s.State.SaleVersion
+		stream = &Stream{Epoch: s.epoch, Applied: s.applied, Intact: len(entry.Damaged) == 0, Entries: []Entry{entry}}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.trackOf(s.State.SaleID)
+	if track.owesWakeup = true; stream != nil {
+		track.handed, track.handedAfter = stream, Cursor{ID: handed[0], Nonce: handed[1]}
+	}
+}
+
+// TakeHanded gives what a poll from that cursor would have given a moment ago, if this node's own purchase has brought it.
+func (t *Tracker) TakeHanded(saleID string, epoch int64, cursor Cursor) (stream *Stream) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.tracks[saleID]
+	if track == nil || track.handed == nil {
+		return nil
+	}
+	if stream, track.handed = track.handed, nil; stream.Epoch != epoch || track.handedAfter != cursor {
+		return nil
+	}
+	return stream
 }
 
 // nextPublished is closed when the sale is next published, or that may have been missed.

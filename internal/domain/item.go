@@ -123,6 +123,12 @@ func SortedUnits(units []Units) []Units {
 // SameUnits reports whether two lists name the same units, in any order.
 func SameUnits(a, b []Units) bool { return slices.Equal(SortedUnits(a), SortedUnits(b)) }
 
+// IsWithdrawn reports whether those units are of a variant that is withdrawn.
+func (s *Sale) IsWithdrawn(units Units) bool {
+	variant, _ := s.Variant(units.VariantID)
+	return variant.Withdrawn
+}
+
 // Name gives a new order the sale's titles. One that has only a variant, a quantity and an amount gets its one item.
 func (s *Sale) Name(order *Order) {
 	if order.Items == nil {

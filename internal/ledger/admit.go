@@ -114,8 +114,7 @@ func (l *Ledger) Admit(batches []domain.Batch) {
 			}
 		}
 	}
-	l.loadBuyers(users)
-	l.loadPeople(people)
+	l.loadBuyers(users, people)
 	l.heldUnits()
 	l.changes, l.unsaved.NewOrders = slices.Grow(l.changes, len(users)), slices.Grow(l.unsaved.NewOrders, len(users))
 
@@ -176,12 +175,10 @@ func (l *Ledger) withoutStored(orders []*domain.Order) []*domain.Order {
 }
 
 func (l *Ledger) admit(order *domain.Order, saleVersion int64) {
-	has := l.buyers[order.UserID]
-	if slices.Contains(has.keys, order.Key) {
+	if !l.takeKey(order.UserID, order.Key) {
 		// This happens only after Redis has lost data. The stored order replaces this one when it is relayed.
 		return
 	}
-	has.keys = append(has.keys, order.Key)
 	o := &Order{
 		ID: order.ID, SaleID: order.SaleID, UserID: order.UserID, Key: order.Key, VariantID: order.VariantID,
 		Quantity: order.Quantity, Amount: order.Amount, Currency: order.Currency, Version: 1, CreatedAt: order.CreatedAt,
@@ -201,7 +198,7 @@ func (l *Ledger) admit(order *domain.Order, saleVersion int64) {
 }
 
 func (l *Ledger) refusalFor(o *Order, takesUnits bool) *domain.Error {
-	wanted, has, blockedSince := o.wanted(), l.hasOf(o), l.buyers[o.UserID].blockedSince
+	wanted, has, blockedSince := o.wanted(), l.hasOf(o), l.blockedSince[o.UserID]
 	isEarly, isEntry := takesUnits && o.CreatedAt < l.Terms.StartsAt, !takesUnits && l.Terms.TakesEntries()
 	ofCounters := l.refusalByCounters(wanted, has, isEarly)
 	refusal := domain.FirstRefusal(

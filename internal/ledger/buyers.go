@@ -1,6 +1,12 @@
 package ledger
 
-import "github.com/flashgate/flashgate/internal/domain"
+import (
+	"hash/maphash"
+	"maps"
+	"slices"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
 
 // reasonBlocked is why a blocked user's waiting order is cancelled.
 const reasonBlocked = "blocked"
@@ -8,57 +14,35 @@ const reasonBlocked = "blocked"
 // ErrBlocked does not say why, so that a bot learns as little as possible.
 var ErrBlocked = domain.Refuse(domain.NotEligible, "this account cannot buy here; ask the shop")
 
-// buyer is what a user has in the sale. Every change of status keeps it current.
-type buyer struct {
-	domain.Counts
-	keys         []string
-	blockedSince domain.Time
-}
-
-// loadBuyers reads those of the users that the ledger does not know yet, all at once.
-func (l *Ledger) loadBuyers(users []string) {
-	if l.buyers == nil {
-		l.buyers = make(map[string]*buyer, len(users))
-	}
-	unknown, fresh := make([]string, 0, len(users)), make([]buyer, len(users))
-	for i, user := range users {
-		if l.buyers[user] == nil {
-			l.buyers[user], unknown = &fresh[i], append(unknown, user)
+// loadBuyers reads what the ledger does not know yet of those users and people, all at once.
+func (l *Ledger) loadBuyers(users, people []string) {
+	m := l.memory
+	if unknown := l.recall(m.users, users); len(unknown) > 0 {
+		for _, o := range l.read().Buyers(unknown) {
+			l.addTo(m.users[o.UserID], o.counts())
+			l.addKey(m.users[o.UserID], o.Key)
 		}
 	}
-	if len(unknown) == 0 {
-		return
+	if unknown := l.recall(m.people, people); len(unknown) > 0 {
+		for _, o := range l.read().People(unknown) {
+			l.addTo(m.people[o.Person], o.counts())
+		}
 	}
-	orders, blockedSince := l.read().Buyers(unknown)
-	for _, o := range orders {
-		b := l.buyers[o.UserID]
-		b.Counts, b.keys = b.Plus(o.counts()), append(b.keys, o.Key)
-	}
-	for user, since := range blockedSince {
-		l.buyers[user].blockedSince = since
+	if l.blockedSince != nil {
+		l.loadBlocks(users)
 	}
 }
 
-func (l *Ledger) buyerOf(o *Order) *buyer {
-	if l.buyers[o.UserID] == nil {
-		l.loadBuyers([]string{o.UserID})
-	}
-	return l.buyers[o.UserID]
-}
-
-// loadPeople is loadBuyers for the hashes of limit_by.
-func (l *Ledger) loadPeople(people []string) {
+// loadBlocks asks in every transaction, since a block does not pass through the sale.
+func (l *Ledger) loadBlocks(users []string) {
 	var unknown []string
-	for _, person := range people {
-		if person != "" && l.people[person] == nil {
-			l.people[person], unknown = &domain.Counts{}, append(unknown, person)
+	for _, user := range users {
+		if _, known := l.blockedSince[user]; !known {
+			l.blockedSince[user], unknown = 0, append(unknown, user)
 		}
 	}
-	if len(unknown) == 0 {
-		return
-	}
-	for _, o := range l.read().People(unknown) {
-		*l.people[o.Person] = l.people[o.Person].Plus(o.counts())
+	if len(unknown) > 0 {
+		maps.Copy(l.blockedSince, l.read().Blocks(unknown))
 	}
 }
 
@@ -67,27 +51,38 @@ func (l *Ledger) loadBuyersOf(orders []*Order) {
 	for i, o := range orders {
 		users[i], people[i] = o.UserID, o.Person
 	}
-	l.loadBuyers(users)
-	l.loadPeople(people)
+	l.loadBuyers(users, people)
 }
 
-// hasOf is what the order's buyer has in the sale.
+// hasOf is what the order's buyer has in the sale. After it, blockedSince knows of the buyer too.
 func (l *Ledger) hasOf(o *Order) domain.Has {
-	has := domain.Has{User: l.buyerOf(o).Counts}
+	l.loadBuyers([]string{o.UserID}, []string{o.Person})
+	has := domain.Has{User: l.memory.users[o.UserID].Counts}
 	if o.Person != "" {
-		l.loadPeople([]string{o.Person})
-		has.Person = *l.people[o.Person]
+		has.Person = l.memory.people[o.Person].Counts
 	}
 	return has
 }
 
-// count keeps what is loaded of the order's buyer current.
-func (l *Ledger) count(o *Order, change domain.Counts) {
-	if has := l.buyers[o.UserID]; has != nil {
-		has.Counts = has.Plus(change)
+// takeKey reports whether the key is new to a user who is loaded.
+func (l *Ledger) takeKey(userID, key string) bool {
+	has := l.memory.users[userID]
+	// Two keys can have one hash, so the stored orders have the last word.
+	if slices.Contains(has.keys, maphash.String(keySeed, key)) &&
+		slices.ContainsFunc(l.read().Buyers([]string{userID}), func(o *Order) bool { return o.Key == key }) {
+		return false
 	}
-	if has := l.people[o.Person]; has != nil {
-		*has = has.Plus(change)
+	l.addKey(has, key)
+	l.Stamps.Buyers = l.stamp
+	return true
+}
+
+// count keeps what is remembered of the order's buyer current.
+func (l *Ledger) count(o *Order, change domain.Counts) {
+	if change != (domain.Counts{Unpaid: change.Unpaid}) {
+		l.Stamps.Counts = l.stamp
+		l.addTo(l.memory.users[o.UserID], change)
+		l.addTo(l.memory.people[o.Person], change)
 	}
 }
 

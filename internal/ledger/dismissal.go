@@ -10,13 +10,9 @@ import (
 
 // reasonToDismiss says why a waiter must leave the line, or is empty. It knows of a block only for a loaded buyer.
 func (l *Ledger) reasonToDismiss(o *Order) string {
-	isWithdrawn := func(units domain.Units) bool {
-		variant, _ := l.Terms.Variant(units.VariantID)
-		return variant.Withdrawn
-	}
-	isOnSale := func(choice []domain.Units) bool { return !slices.ContainsFunc(choice, isWithdrawn) }
-	switch has := l.buyers[o.UserID]; {
-	case has != nil && has.blockedSince != 0:
+	isOnSale := func(choice []domain.Units) bool { return !slices.ContainsFunc(choice, l.Terms.IsWithdrawn) }
+	switch {
+	case l.blockedSince[o.UserID] != 0:
 		return reasonBlocked
 	case !slices.ContainsFunc(o.choices(), isOnSale):
 		return domain.ReasonWithdrawn

@@ -90,6 +90,9 @@ func (l *Ledger) Erase(orders []*Order, alias string) {
 		l.saveOrder(o)
 	}
 	l.unsaved.Erased = append(l.unsaved.Erased, orders...)
+	// No node may remember the user, and this one starts afresh too.
+	l.Stamps.Buyers = l.stamp
+	l.memory.catchUp(l.Stamps)
 }
 
 // EraseCopy is Erase for an order as an event, a webhook or Redis has it.

@@ -26,6 +26,9 @@ type shop struct {
 	// created is the sale before any edit.
 	created *domain.Sale
 	ids     int
+	stamp   int64
+	// memory is that of the node which makes the next transaction, or nil.
+	memory *Memory
 	// changes and log are those of the last transaction.
 	changes []domain.Change
 	log     []domain.LogEntry
@@ -102,7 +105,8 @@ func (s *shop) newID() string {
 func (s *shop) begin() *Ledger {
 	clear(s.lent)
 	s.saved, s.rowsRead = s.saved[:0], 0
-	l := New(s.sale, &s.tables, World{Now: s.now, NewID: s.newID, TraitsOf: traitsOf})
+	s.stamp++
+	l := New(s.sale, &s.tables, World{Now: s.now, Stamp: s.stamp, AnyoneBlocked: len(s.blocked) > 0, Memory: s.memory, NewID: s.newID, TraitsOf: traitsOf})
 	l.pageSize = s.pageSize
 	return l
 }

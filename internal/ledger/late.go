@@ -42,7 +42,7 @@ func (l *Ledger) termsStillHold(o *Order) bool {
 func (l *Ledger) buyerMayBuyLate(o *Order) bool {
 	has := l.hasOf(o)
 	has.User, has.Person = domain.Counts{Held: has.User.Units()}, domain.Counts{Held: has.Person.Units()}
-	return l.buyerOf(o).blockedSince == 0 && !o.IsErased() && l.refusalByCounters(o.wanted(), has, l.now < l.Terms.StartsAt) == nil
+	return l.blockedSince[o.UserID] == 0 && !o.IsErased() && l.refusalByCounters(o.wanted(), has, l.now < l.Terms.StartsAt) == nil
 }
 
 func (l *Ledger) passesAWaiter(o *Order) bool {

@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -25,11 +26,18 @@ type Sale struct {
 	// Waiters counts the orders that have ever waited, and LastEvent the events before this transaction.
 	Waiters, LastEvent int64
 	Marks              Marks
+	Stamps             Stamps
 }
 
 // World is all that a ledger knows besides its sale's rows.
 type World struct {
-	Now      domain.Time
+	Now domain.Time
+	// Stamp is a random number above 0, and another for each transaction.
+	Stamp int64
+	// AnyoneBlocked is false if no user of any sale is blocked.
+	AnyoneBlocked bool
+	// Memory is optional.
+	Memory   *Memory
 	NewID    func() string
 	TraitsOf func(provider string) domain.ProviderTraits
 }
@@ -39,18 +47,22 @@ type Ledger struct {
 	Sale
 	source   Source
 	now      domain.Time
+	stamp    int64
 	newID    func() string
 	traitsOf func(provider string) domain.ProviderTraits
 	// pageSize is PageSize, except in tests.
 	pageSize int
 
-	// held, buyers and the names of the queues are loaded when a rule first asks. moved is how far held has moved.
-	held, moved domain.Held
-	buyers      map[string]*buyer
-	people      map[string]*domain.Counts
-	versions    map[int64]*domain.Sale
-	queues      map[string]bool
-	takes       []domain.Take
+	// memory is filled when a rule first asks. touched and foundStamps are for Undo.
+	memory      *Memory
+	touched     []*tally
+	foundStamps Stamps
+	// moved is how far the held units have moved. blockedSince is nil while nobody is blocked.
+	moved        domain.Held
+	blockedSince map[string]domain.Time
+	versions     map[int64]*domain.Sale
+	queues       map[string]bool
+	takes        []domain.Take
 	// heldForLine has the counters that fit a waiter who must wait for the opening or the thaw.
 	heldForLine counters
 	// lineIsServed says that nothing has happened since the line was served that could make a waiter fit.
@@ -65,10 +77,15 @@ type Ledger struct {
 
 // New starts a transaction.
 func New(sale Sale, source Source, world World) *Ledger {
-	return &Ledger{
-		Sale: sale, source: source, now: world.Now, newID: world.NewID, traitsOf: world.TraitsOf, pageSize: PageSize,
-		moved: domain.Held{}, people: map[string]*domain.Counts{}, versions: map[int64]*domain.Sale{},
+	l := &Ledger{
+		Sale: sale, source: source, now: world.Now, stamp: world.Stamp, newID: world.NewID, traitsOf: world.TraitsOf, pageSize: PageSize,
+		memory: cmp.Or(world.Memory, &Memory{}), foundStamps: sale.Stamps, moved: domain.Held{}, versions: map[int64]*domain.Sale{},
 	}
+	l.memory.catchUp(sale.Stamps)
+	if world.AnyoneBlocked {
+		l.blockedSince = map[string]domain.Time{}
+	}
+	return l
 }
 
 // Outcome is what a transaction must store, besides its Sale and the rows that its Source has been given.
@@ -93,6 +110,7 @@ func (l *Ledger) Finish() Outcome {
 	if len(l.changes) > 0 {
 		l.changes[len(l.changes)-1].LineHeld = l.Marks.LineHeld
 	}
+	l.memory.stamps = l.Stamps
 	return Outcome{Changes: l.changes, Moved: l.moved, Log: l.log}
 }
 

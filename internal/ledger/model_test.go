@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ var (
 )
 
 // mustHappen is what the sales must show between them, besides each kind of step.
-const mustHappen = `a refusal, a question, a shared transaction, a lost answer, a stale batch, a thaw in pages, a freeze in a thaw,
+const mustHappen = `an undone batch, a refusal, a question, a shared transaction, a lost answer, a stale batch, a thaw in pages, a freeze in a thaw,
 	a sweep in pages, a draw, a draw in a sweep, a held line, a winner, a wait for the beacon, losers in pages,
 	a presale before a draw, an alternative is served, order.not_drawn, a waiter is served, a late purchase, a dispute,
 	a waiter for several items is served, a waiter pays less, paid with fees, refunded in parts,
@@ -32,7 +33,11 @@ const mustHappen = `a refusal, a question, a shared transaction, a lost answer, 
 func TestWholeSalesKeepThePromises(t *testing.T) {
 	happened := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*saleCount && !t.Failed(); seed++ {
-		playSale(t, seed, happened)
+		// Two nodes with memories take turns at random. Without any, the same must happen.
+		remembered := playSale(t, seed, happened, &Memory{}, &Memory{})
+		if seed%4 == 0 && !reflect.DeepEqual(remembered.events(), playSale(t, seed, map[string]int{}, nil).events()) {
+			t.Fatalf("sale %d goes another way without memories:\n%s", seed, remembered.story())
+		}
 	}
 	if t.Failed() || *saleCount < defaultSales {
 		return
@@ -59,6 +64,9 @@ type model struct {
 	doing string
 	// settling stops all failures and delays.
 	settling bool
+	// nodes has their memories. turns says whose turn it is, and leaves the other random numbers as they are.
+	nodes []*Memory
+	turns *rand.Rand
 
 	// stream has every batch that Redis has made, and the first consumed of them are stored.
 	stream   []domain.Batch
@@ -77,8 +85,9 @@ type diaryEntry struct {
 	changes []domain.Change
 }
 
-func playSale(t *testing.T, seed uint64, happened map[string]int) {
+func playSale(t *testing.T, seed uint64, happened map[string]int, nodes ...*Memory) *model {
 	m := &model{
+		nodes: nodes, turns: rand.New(rand.NewPCG(seed, 1)),
 		shop: &shop{tables: newTables(t), now: 100 * second}, random: rand.New(rand.NewPCG(seed, 0)),
 		happened: happened, pages: map[string]*page{}, history: history{told: map[string]*toldOrder{}},
 	}
@@ -96,6 +105,7 @@ func playSale(t *testing.T, seed uint64, happened map[string]int) {
 	m.doing = "erase"
 	m.erase()
 	finished = true
+	return m
 }
 
 func (m *model) note(words ...any) { m.diary = append(m.diary, diaryEntry{at: m.now, words: words}) }
@@ -138,7 +148,9 @@ func (m *model) takeStep() {
 // commit is a transaction, and the checks after it.
 func (m *model) commit(change func(*Ledger)) {
 	before := m.sale
+	m.chooseNode()
 	m.transact(change)
+	m.checkMemory()
 	m.diary = append(m.diary, diaryEntry{changes: m.changes})
 	m.audit(before)
 }

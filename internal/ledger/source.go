@@ -14,8 +14,10 @@ type Source interface {
 	Held() domain.Held
 	// Version gives the terms as they were at an earlier version, or nil.
 	Version(version int64) *domain.Sale
-	// Buyers gives all the orders of those users, with only what counts toward limits, and since when any is blocked.
-	Buyers(users []string) (orders []*Order, blockedSince map[string]domain.Time)
+	// Buyers gives all the orders of those users, with only what counts toward limits, and their keys.
+	Buyers(users []string) []*Order
+	// Blocks says since when each of those users who is blocked has been.
+	Blocks(users []string) map[string]domain.Time
 	// People is Buyers for the hashes of limit_by.
 	People(people []string) []*Order
 	// Orders, Unpaid, Line and Queue give each order with its payments and its address.

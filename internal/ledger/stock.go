@@ -9,21 +9,21 @@ import (
 
 // heldUnits is what all orders hold now. Most changes of an order never ask, and so never load it.
 func (l *Ledger) heldUnits() domain.Held {
-	if l.held == nil {
-		l.held = domain.Held{}
-		maps.Copy(l.held, l.read().Held())
-		for variantID, units := range l.moved {
-			l.held[variantID] += units
+	m := l.memory
+	if m.held == nil {
+		m.held = maps.Clone(l.moved)
+		for variantID, units := range l.read().Held() {
+			m.held[variantID] += units
 		}
 	}
-	return l.held
+	return m.held
 }
 
 // take moves a variant's held units. A negative number returns some.
 func (l *Ledger) take(variantID string, units int64) {
 	l.moved[variantID] += units
-	if l.held != nil {
-		l.held[variantID] += units
+	if l.memory.held != nil {
+		l.memory.held[variantID] += units
 	}
 	l.lineIsServed = l.lineIsServed && units >= 0
 }

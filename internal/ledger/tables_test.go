@@ -179,15 +179,18 @@ func (db *tables) People(people []string) []*Order {
 	return db.counted(func(o *Order) bool { return slices.Contains(people, o.Person) })
 }
 
-func (db *tables) Buyers(users []string) (orders []*Order, blockedSince map[string]domain.Time) {
-	orders = db.counted(func(o *Order) bool { return slices.Contains(users, o.UserID) })
-	blockedSince = map[string]domain.Time{}
+func (db *tables) Buyers(users []string) []*Order {
+	return db.counted(func(o *Order) bool { return slices.Contains(users, o.UserID) })
+}
+
+func (db *tables) Blocks(users []string) map[string]domain.Time {
+	blockedSince := map[string]domain.Time{}
 	for _, user := range users {
 		if since, isBlocked := db.blocked[user]; isBlocked {
 			blockedSince[user] = since
 		}
 	}
-	return orders, blockedSince
+	return blockedSince
 }
 
 func (db *tables) Orders(ids []string) []*Order {

@@ -20,6 +20,7 @@ type Metrics struct {
 	ReserveBatch    prometheus.Histogram
 	StoreBatch      prometheus.Histogram
 	Changes         *prometheus.CounterVec
+	Commits         *prometheus.CounterVec
 	Refills         prometheus.Counter
 	Webhooks        *prometheus.CounterVec
 }
@@ -45,8 +46,9 @@ func NewMetrics() *Metrics {
 		ConfirmSeconds:  histogram("confirm_seconds", "From Redis's decision to the commit, for each batch's oldest order.", seconds),
 		RoundSeconds:    histogram("state_round_seconds", "Sending one state to all of a sale's watchers.", seconds),
 		ReserveBatch:    histogram("reserve_batch_size", "Purchases in one call to Redis.", sizes),
-		StoreBatch:      histogram("store_batch_size", "NewMetrics orders in one transaction.", sizes),
+		StoreBatch:      histogram("store_batch_size", "New orders in one transaction.", sizes),
 		Changes:         counters("events_total", "Events that this node committed.", "type"),
+		Commits:         counters("transactions_total", "Transactions on sales: locked, drafted from memory, or redone because a draft was outdated.", "way"),
 		Refills:         auto.NewCounter(prometheus.CounterOpts{Name: "refills_total", Help: "Sales that this node found lost in Redis."}),
 		Webhooks:        counters("webhook_attempts_total", "Attempts to send a webhook.", "outcome"),
 	}

@@ -93,13 +93,15 @@ func isTransient(err error) bool {
 	return !ok || slices.Contains([]string{"08", "25", "40", "53", "55", "57", "58"}, refused.Code[:2])
 }
 
+const postgresClock = "CAST(floor(extract(epoch FROM clock_timestamp()) * 1000) AS bigint)"
+
 // Now is the database's clock in milliseconds. All nodes expire orders by this one clock.
 func (d *Database) Now() bun.Safe { return Clock(d) }
 
 // Clock is Now for whoever has only a connection.
 func Clock(conn bun.IDB) bun.Safe {
 	if conn.Dialect().Name() == dialect.PG {
-		return "CAST(floor(extract(epoch FROM clock_timestamp()) * 1000) AS bigint)"
+		return postgresClock
 	}
 	return "CAST(unixepoch('subsec') * 1000 AS integer)"
 }

@@ -24,6 +24,8 @@ var sessionDefaults = map[string]string{
 	"jit":                                 "off",
 	// The default is for spinning disks, and makes a scan of all orders look cheaper than a batch of index probes.
 	"random_page_cost": "1.1",
+	// Otherwise a prepared statement that takes arrays is planned for each call.
+	"plan_cache_mode": "force_generic_plan",
 }
 
 // preferLZ4 stores a run of events five times faster than the default compression. Not every server is built with it.
@@ -108,7 +110,7 @@ func (c *connector) configure(ctx context.Context, conn *stdlib.Conn) (driver.Co
 	// A pooler makes up the process id that it gives at start-up.
 	if backend == conn.Conn().PgConn().PID() {
 		_, err := conn.Conn().Exec(ctx, c.statements("SET", hasLZ4))
-		return &sessionConn{Conn: conn}, err
+		return &sessionConn{Conn: conn, prepared: map[string]string{}}, err
 	}
 	pooled := &sessionConn{Conn: conn, setLocal: c.statements("SET LOCAL", hasLZ4)}
 	// This finds a bad value now, and a pooler that allows no transactions.
@@ -141,6 +143,8 @@ type sessionConn struct {
 	// setLocal has the settings behind a pooler, which may give each transaction another session, and shares it with
 	// other programs.
 	setLocal string
+	// prepared has the names of statements by their text.
+	prepared map[string]string
 }
 
 func (c *sessionConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {

@@ -2,6 +2,7 @@ package db
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/segmentio/encoding/json"
 
@@ -26,14 +27,20 @@ func assignments(columns []bun.Ident, from bun.Safe) bun.ListValues {
 
 // Column is one column of rows of type R, which bun can also take as models.
 type Column[R any] struct {
-	name bun.Ident
+	name    bun.Ident
+	sqlType bun.Safe
 	// values is one array, or one value where all rows agree. Postgres parses and runs that much faster than one list a row.
-	values func([]R) schema.QueryAppender
+	values func([]R) (values any, isArray bool)
 }
 
 // Text makes a column of that type, as Number and Flag do.
 func Text[R any, V ~string](name bun.Ident, of func(R) V) Column[R] {
 	return column(name, "text", func(row R) string { return string(of(row)) })
+}
+
+// Quoted is Text for a value that quotes itself, in a table that is written one row at a time.
+func Quoted[R any, V comparable](name bun.Ident, of func(R) V) Column[R] {
+	return column(name, "text", of)
 }
 
 // Number is Text for bigint.
@@ -45,20 +52,16 @@ func Number[R any, V ~int64](name bun.Ident, of func(R) V) Column[R] {
 func Flag[R any](name bun.Ident, of func(R) bool) Column[R] { return column(name, "boolean", of) }
 
 func column[R any, V comparable](name bun.Ident, sqlType bun.Safe, of func(R) V) Column[R] {
-	return Column[R]{name, func(rows []R) schema.QueryAppender {
+	return Column[R]{name, sqlType, func(rows []R) (any, bool) {
 		first := of(rows[0])
-		if len(rows) == 1 {
-			// A lone row's values go straight into their columns, which give them their types.
-			return bun.SafeQuery("?", first)
-		}
-		if !slices.ContainsFunc(rows, func(row R) bool { return of(row) != first }) {
-			return bun.SafeQuery("CAST(? AS ?)", first, sqlType)
+		if !slices.ContainsFunc(rows[1:], func(row R) bool { return of(row) != first }) {
+			return first, false
 		}
 		values := make([]V, len(rows))
 		for i, row := range rows {
 			values[i] = of(row)
 		}
-		return bun.SafeQuery("unnest(?::?[])", pgdialect.Array(values), sqlType)
+		return pgdialect.Array(values), true
 	}}
 }
 
@@ -70,7 +73,15 @@ type Table[R any] struct {
 
 func selectList[R any](rows []R, columns ...[]Column[R]) (names []bun.Ident, values []schema.QueryAppender) {
 	for _, column := range slices.Concat(columns...) {
-		names, values = append(names, column.name), append(values, column.values(rows))
+		value, isArray := column.values(rows)
+		format := "CAST(? AS ?)"
+		if isArray {
+			format = "unnest(?::?[])"
+		} else if len(rows) == 1 {
+			// A lone row's values go straight into their columns, which give them their types.
+			format = "?"
+		}
+		names, values = append(names, column.name), append(values, bun.SafeQuery(format, value, column.sqlType))
 	}
 	return names, values
 }
@@ -85,6 +96,25 @@ func (t Table[R]) Insert(conn bun.IDB, rows []R) schema.QueryAppender {
 		return conn.NewRaw("INSERT INTO ? (?) VALUES (?)", t.Name, bun.List(names), bun.List(values))
 	}
 	return conn.NewRaw("INSERT INTO ? (?) SELECT ?", t.Name, bun.List(names), bun.List(values))
+}
+
+// blanks are written into a guarded statement's text, which costs less than a parameter.
+var blanks = map[any]string{"": "''", int64(0): "0", false: "false", "null": "'null'"}
+
+// InsertIn is Insert as a write of a guarded statement.
+func (t Table[R]) InsertIn(g *Guarded, rows []R) {
+	var names, values []string
+	for _, column := range slices.Concat(t.Fixed, t.Changing) {
+		value, isArray := column.values(rows)
+		var text string
+		if isArray {
+			text = "unnest(" + g.Param(value, column.sqlType+"[]") + ")"
+		} else if text = blanks[value]; text == "" {
+			text = g.Param(value, column.sqlType)
+		}
+		names, values = append(names, string(column.name)), append(values, text)
+	}
+	g.Then("INSERT INTO " + string(t.Name) + " (" + strings.Join(names, ", ") + ") SELECT " + strings.Join(values, ", ") + " FROM guard")
 }
 
 // Upsert stores new and changed rows, in the order given.
@@ -119,7 +149,7 @@ func JSON[R, V any](name bun.Ident, of func(R) V) Column[R] {
 
 // List is JSON for a list that is often the same in all rows, and is then encoded only once.
 func List[R any, V comparable](name bun.Ident, of func(R) []V) Column[R] {
-	return Column[R]{name, func(rows []R) schema.QueryAppender {
+	return Column[R]{name, "text", func(rows []R) (any, bool) {
 		if !slices.ContainsFunc(rows, func(row R) bool { return !slices.Equal(of(row), of(rows[0])) }) {
 			rows = rows[:1]
 		}

@@ -4,6 +4,7 @@ package door
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,8 +24,9 @@ var ErrOvertaken error = domain.TryAgain("another worker moved the sale on; repe
 
 // Commit is what a transaction has stored.
 type Commit struct {
-	Row  *record.Sale
-	Runs []*domain.Changes
+	Row    *record.Sale
+	Runs   []*domain.Changes
+	Origin sale.Origin
 	// Relayed is closed once Redis has the runs, or they are left to a worker.
 	Relayed chan struct{}
 }
@@ -45,8 +47,9 @@ type Doors struct {
 	// Committed rings when this node has stored new events.
 	Committed wait.Bell
 
-	mu   sync.Mutex
-	open map[string]*door
+	mu       sync.Mutex
+	open     map[string]*door
+	memories memories
 }
 
 // New makes a node's doors.
@@ -57,7 +60,7 @@ func New(pool *db.Pool, relay Relay, catalog *sale.Catalog, streams *sale.Stream
 	}
 	return &Doors{
 		pool: pool, relay: relay, catalog: catalog, streams: streams, metrics: m, Committed: wait.NewBell(), open: map[string]*door{},
-		owners: db.NewLookup(domain.ErrNoOrder, readOwners, record.OrderID),
+		memories: memories{sales: map[string]*memory{}}, owners: db.NewLookup(domain.ErrNoOrder, readOwners, record.OrderID),
 	}
 }
 
@@ -95,28 +98,44 @@ const (
 	Request
 	// Creator is a request that makes the sale's row, at version 0, if there is none.
 	Creator
+	// consumer is a Worker with a batch of new orders, which may do without the lock.
+	consumer
 )
 
 // Sale gives a change a transaction of its own, and returns once that is committed. Its relay goes on meanwhile.
 func (d *Doors) Sale(ctx context.Context, saleID string, caller Caller, apply func(*Tx) error) (*Commit, error) {
-	change := &saleChange{done: make(chan struct{}), run: func() (done *Commit, err error) {
-		if caller == Worker {
-			return d.transact(ctx, saleID, false, apply)
-		}
-		err = d.pool.InTurn(ctx, func() error {
-			done, err = d.transact(ctx, saleID, caller == Creator, apply)
-			return err
-		})
-		return done, err
-	}}
 	if caller != Worker && d.pool.IsAway() {
 		return nil, d.pool.WhyAway()
 	}
+	return d.submit(ctx, saleID, caller, apply)()
+}
+
+// Admit stores what the stream has between two cursors, and sets the later one. Both commit together, and only if the sale is
+// still at the earlier one, so a crash, a lost answer or a second worker repeats nothing. Call await to learn the outcome. The
+// next batch may be handed in before that.
+func (d *Doors) Admit(ctx context.Context, saleID string, epoch int64, from, to sale.Cursor, batches []domain.Batch) (await func() (*Commit, error)) {
+	return d.submit(ctx, saleID, consumer, func(t *Tx) error {
+		if t.Row.Epoch != epoch || t.Row.Cursor() != from {
+			return ErrOvertaken
+		}
+		t.Row.SetCursor(to)
+		t.Admit(batches)
+		if version := batches[0].SaleVersion; from != to && !slices.ContainsFunc(batches, func(b domain.Batch) bool { return b.SaleVersion != version }) {
+			t.commit.Origin = sale.Origin{Cursor: to, SaleVersion: version}
+		}
+		return nil
+	})
+}
+
+func (d *Doors) submit(ctx context.Context, saleID string, caller Caller, apply func(*Tx) error) (await func() (*Commit, error)) {
+	change := &saleChange{ctx: ctx, caller: caller, apply: apply, done: make(chan struct{})}
 	if err := d.enter(saleID, func(door *door) { door.saleChanges = append(door.saleChanges, change) }); err != nil {
-		return nil, err
+		return func() (*Commit, error) { return nil, err }
 	}
-	<-change.done
-	return change.commit, change.err
+	return func() (*Commit, error) {
+		<-change.done
+		return change.commit, change.err
+	}
 }
 
 // Peek lets rules that write nothing look at a sale, without its lock. One that does not exist is at version 0.
@@ -129,7 +148,8 @@ func (d *Doors) Peek(ctx context.Context, saleID string, look func(*Tx) error) e
 		if err != nil {
 			return err
 		}
-		t := &Tx{Ctx: ctx, SQL: tx, doors: d, progress: func() {}}
-		return t.run(row, look)
+		t := &Tx{Ctx: ctx, SQL: tx, tx: tx, doors: d, progress: func() {}}
+		row.AnyoneBlocked = true
+		return t.run(row, nil, look)
 	})
 }

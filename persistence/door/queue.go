@@ -39,7 +39,9 @@ type orderChange struct {
 
 // saleChange has a transaction to itself: it is a batch of new orders, a batch of expiries, or an edit.
 type saleChange struct {
-	run func() (*Commit, error)
+	ctx    context.Context
+	caller Caller
+	apply  func(*Tx) error
 
 	commit *Commit
 	err    error
@@ -51,6 +53,9 @@ type saleChange struct {
 type door struct {
 	saleID  string
 	arrived wait.Bell
+	memory  *memory
+	// sent is a draft that is on its way to the database.
+	sent *draft
 	// The lock of Doors guards the rest. relayed is that of the last commit.
 	relayed      <-chan struct{}
 	orderChanges []*orderChange
@@ -62,7 +67,7 @@ func (d *Doors) enter(saleID string, join func(*door)) error {
 	defer d.mu.Unlock()
 	entered := d.open[saleID]
 	if entered == nil {
-		entered = &door{saleID: saleID, arrived: wait.NewBell(), relayed: nothingToRelay}
+		entered = &door{saleID: saleID, arrived: wait.NewBell(), memory: d.memories.open(saleID), relayed: nothingToRelay}
 		d.open[saleID] = entered
 		go d.serve(entered)
 	}
@@ -83,17 +88,26 @@ func (d *Doors) serve(door *door) {
 	for {
 		change := d.nextSaleChange(door)
 		if change != nil {
-			change.commit, change.err = change.run()
-			if change.err == nil {
-				d.startRelay(door, change.commit, nil)
-			}
-			close(change.done)
+			d.commitChange(door, change)
 		}
 		group := d.nextGroup(door)
 		if len(group) > 0 {
+			d.settle(door, nil)
 			d.commitGroup(door, group)
 		}
+		if !d.memories.fit(door.memory) {
+			d.settle(door, nil)
+			door.memory.Memory = ledger.Memory{}
+		}
 		if change != nil || len(group) > 0 {
+			continue
+		}
+		if door.sent != nil {
+			select {
+			case <-door.arrived:
+			case <-door.sent.sent:
+				d.settle(door, nil)
+			}
 			continue
 		}
 		select {
@@ -104,6 +118,41 @@ func (d *Doors) serve(door *door) {
 			}
 		}
 	}
+}
+
+// commitChange may return while a draft of the change is still on its way.
+func (d *Doors) commitChange(door *door, change *saleChange) {
+	made := d.makeDraft(door.memory, change)
+	if made != nil {
+		go d.send(made, door.sent)
+	}
+	if stands := d.settle(door, made); stands && made != nil {
+		door.sent = made
+	} else {
+		d.commitAlone(door, change)
+	}
+}
+
+func (d *Doors) commitAlone(door *door, change *saleChange) {
+	var done *Commit
+	transact := func() (err error) {
+		done, err = d.transact(change.ctx, door, change.caller == Creator, change.apply)
+		return err
+	}
+	var err error
+	if change.caller == Request || change.caller == Creator {
+		err = d.pool.InTurn(change.ctx, transact)
+	} else {
+		err = transact()
+	}
+	d.finish(door, change, done, err)
+}
+
+func (d *Doors) finish(door *door, change *saleChange, done *Commit, err error) {
+	if change.commit, change.err = done, err; err == nil {
+		d.startRelay(door, done, nil)
+	}
+	close(change.done)
 }
 
 func (d *Doors) nextSaleChange(door *door) (change *saleChange) {
@@ -138,6 +187,7 @@ func (d *Doors) closeIfEmpty(door *door) bool {
 		return false
 	}
 	delete(d.open, door.saleID)
+	d.memories.close(door.saleID, door.memory)
 	return true
 }
 
@@ -147,7 +197,7 @@ func (d *Doors) commitGroup(door *door, group []*orderChange) {
 	var reachedChanges bool
 	ctx := context.Background()
 	err := d.pool.InTurn(ctx, func() (err error) {
-		done, err = d.transact(ctx, door.saleID, false, func(t *Tx) error {
+		done, err = d.transact(ctx, door, false, func(t *Tx) error {
 			reachedChanges = true
 			t.changeOrders(group)
 			return nil

@@ -1,6 +1,7 @@
 package door
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,7 +19,10 @@ import (
 type source struct{ t *Tx }
 
 // read runs a query after the writes so far, unless something has failed already.
-func (s source) read(what string, query func(ctx context.Context, tx bun.Tx) error) {
+func (s source) read(what string, query func(ctx context.Context, tx bun.IDB) error) {
+	if s.t.draft != nil {
+		s.t.err = errNotRemembered
+	}
 	if s.t.Send() != nil {
 		return
 	}
@@ -29,7 +33,7 @@ func (s source) read(what string, query func(ctx context.Context, tx bun.Tx) err
 }
 
 func (s source) orders(what string, query *bun.SelectQuery) (found []*ledger.Order) {
-	s.read(what, func(ctx context.Context, tx bun.Tx) (err error) {
+	s.read(what, func(ctx context.Context, tx bun.IDB) (err error) {
 		found, err = record.LoadOrders(ctx, tx, query)
 		return err
 	})
@@ -37,7 +41,7 @@ func (s source) orders(what string, query *bun.SelectQuery) (found []*ledger.Ord
 }
 
 func (s source) Held() (held domain.Held) {
-	s.read("the stock", func(ctx context.Context, tx bun.Tx) (err error) {
+	s.read("the stock", func(ctx context.Context, tx bun.IDB) (err error) {
 		held, err = record.LoadHeld(ctx, tx, s.t.Row.ID)
 		return err
 	})
@@ -45,7 +49,7 @@ func (s source) Held() (held domain.Held) {
 }
 
 func (s source) Version(version int64) (terms *domain.Sale) {
-	s.read("an earlier version", func(ctx context.Context, tx bun.Tx) (err error) {
+	s.read("an earlier version", func(ctx context.Context, tx bun.IDB) (err error) {
 		terms, err = record.LoadVersion(ctx, tx, s.t.Row.ID, version)
 		return err
 	})
@@ -67,18 +71,24 @@ func (s source) countedBy(ctx context.Context, column bun.Safe, values []string)
 	return orders, err
 }
 
-func (s source) Buyers(users []string) (orders []*ledger.Order, blockedSince map[string]domain.Time) {
-	s.read("the buyers", func(ctx context.Context, tx bun.Tx) (err error) {
-		if orders, err = s.countedBy(ctx, "user_id", users); err == nil && s.t.Row.AnyoneBlocked {
-			blockedSince, err = record.ReadBlocks(ctx, tx, users)
-		}
+func (s source) Buyers(users []string) (orders []*ledger.Order) {
+	s.read("the buyers", func(ctx context.Context, _ bun.IDB) (err error) {
+		orders, err = s.countedBy(ctx, "user_id", users)
 		return err
 	})
-	return orders, blockedSince
+	return orders
+}
+
+func (s source) Blocks(users []string) (since map[string]domain.Time) {
+	s.read("the blocks", func(ctx context.Context, tx bun.IDB) (err error) {
+		since, err = record.ReadBlocks(ctx, tx, users)
+		return err
+	})
+	return since
 }
 
 func (s source) People(people []string) (orders []*ledger.Order) {
-	s.read("the people", func(ctx context.Context, _ bun.Tx) (err error) {
+	s.read("the people", func(ctx context.Context, _ bun.IDB) (err error) {
 		orders, err = s.countedBy(ctx, "person", people)
 		return err
 	})
@@ -98,7 +108,7 @@ func (s source) Unpaid(from, until domain.Time, beforeThaw int64) []*ledger.Orde
 }
 
 func (s source) Ordered(variantIDs []string) (ordered domain.Ordered) {
-	s.read("whether there are orders", func(ctx context.Context, tx bun.Tx) (err error) {
+	s.read("whether there are orders", func(ctx context.Context, tx bun.IDB) (err error) {
 		inSale := func() *bun.SelectQuery {
 			return record.FromOrders(tx).Column("items", "alternatives").Where("sale_id = ?", s.t.Row.ID).Limit(1)
 		}
@@ -130,6 +140,10 @@ func (s source) Ordered(variantIDs []string) (ordered domain.Ordered) {
 
 func (s source) Save(rows ledger.Unsaved) {
 	t := s.t
+	if t.draft != nil {
+		t.err = cmp.Or(t.err, t.draft.take(rows))
+		return
+	}
 	t.queued = slices.Grow(t.queued, 2*bytesPerChange*(len(rows.NewOrders)+len(rows.Orders)))
 	if len(rows.NewOrders) > 0 {
 		t.Queue(ordersTable.Insert(t.SQL, rows.NewOrders))

@@ -45,7 +45,7 @@ func (s source) Queue(name string, limit int) []*ledger.Order {
 		return found
 	}
 	var ids []string
-	s.read("a queue's alternatives", func(ctx context.Context, tx bun.Tx) error {
+	s.read("a queue's alternatives", func(ctx context.Context, tx bun.IDB) error {
 		return tx.NewRaw("SELECT order_id FROM flashgate_alternatives WHERE sale_id = ? AND queue = ? ORDER BY place LIMIT ?", s.t.Row.ID, name, limit).Scan(ctx, &ids)
 	})
 	found = append(found, s.Orders(ids)...)
@@ -68,7 +68,7 @@ func (s source) Fronts(before string) []ledger.Position {
 // frontsIn jumps through an index from queue to queue, so it does not cost more for long ones.
 func (s source) frontsIn(rows, before string) (fronts []ledger.Position) {
 	waiters, first := "FROM "+rows+" o.sale_id = ?0 AND o.queue", " ORDER BY o.queue, o.place LIMIT 1"
-	s.read("the queues", func(ctx context.Context, tx bun.Tx) error {
+	s.read("the queues", func(ctx context.Context, tx bun.IDB) error {
 		return tx.NewRaw(`WITH RECURSIVE queues (name) AS (SELECT (SELECT o.queue `+waiters+` < ?1`+first+`)
 			UNION ALL SELECT (SELECT o.queue `+waiters+` > q.name AND o.queue < ?1`+first+`) FROM queues AS q WHERE q.name IS NOT NULL)
 			SELECT name AS queue, (SELECT o.place `+waiters+` = q.name`+first+`) AS place FROM queues AS q WHERE name IS NOT NULL`,
@@ -83,7 +83,7 @@ func (s source) Waiting(sinceVersion int64) map[string]int64 {
 		ledger.Order
 		Count int64
 	}
-	s.read("the waiters", func(ctx context.Context, tx bun.Tx) (err error) {
+	s.read("the waiters", func(ctx context.Context, tx bun.IDB) (err error) {
 		if s.t.unstored == nil && s.t.ClosedAt == 0 {
 			if s.t.unstored, err = s.t.doors.streams.Unstored(ctx, s.t.Row.ID, s.t.Row.Epoch, s.t.Row.Cursor()); err != nil {
 				return err
@@ -108,7 +108,7 @@ func (s source) Waiting(sinceVersion int64) map[string]int64 {
 }
 
 func (s source) Entrants(after string) (entrants []*ledger.Order) {
-	s.read("the entrants", func(ctx context.Context, tx bun.Tx) error {
+	s.read("the entrants", func(ctx context.Context, tx bun.IDB) error {
 		query := record.OfSale(record.FromOrders(tx), s.t.Row.ID, after).Column("id", "quantity", "status", "reason", "place", "queue", "alternatives")
 		query = query.Where("substr(place, 1, 1) <> ? AND place <> ''", ledger.JoinedPlace).Limit(entrantsPerRead)
 		if !s.t.doors.pool.IsPostgres {
@@ -125,7 +125,7 @@ func (s source) Entrants(after string) (entrants []*ledger.Order) {
 }
 
 func (s source) Record(after string, limit int) (entries []domain.Entry) {
-	s.read("the draw's record", func(ctx context.Context, tx bun.Tx) (err error) {
+	s.read("the draw's record", func(ctx context.Context, tx bun.IDB) (err error) {
 		entries, _, err = record.LoadEntries(ctx, tx, &s.t.Sale, after, limit)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
 	"github.com/flashgate/flashgate/persistence/db"
+	"github.com/flashgate/flashgate/persistence/record"
 )
 
 var ordersTable = db.Table[*ledger.Order]{
@@ -87,5 +88,19 @@ var paymentsTable = db.Table[*ledger.Payment]{
 		db.Flag("sent_by_hand", func(p *ledger.Payment) bool { return p.SentByHand }),
 		db.JSON("returns", func(p *ledger.Payment) ledger.Returns { return p.Returns }),
 		db.Number("parts_due", func(p *ledger.Payment) int64 { return p.PartsDue }),
+	},
+}
+
+var eventsTable = db.Table[*record.Events]{
+	Name: "flashgate_events",
+	Fixed: []db.Column[*record.Events]{
+		db.Text("sale_id", func(e *record.Events) string { return e.SaleID }),
+		db.Number("first_event", func(e *record.Events) int64 { return e.FirstEvent }),
+		db.Number("last_event", func(e *record.Events) int64 { return e.LastEvent }),
+		db.Number("created_at", func(e *record.Events) domain.Time { return e.CreatedAt }),
+		db.Flag("continued", func(e *record.Events) bool { return e.Continued }),
+		db.Flag("unsent", func(e *record.Events) bool { return e.Unsent }),
+		db.Text("tag", func(e *record.Events) string { return e.Tag }),
+		db.Quoted("changes", func(e *record.Events) record.JSONText { return e.Changes }),
 	},
 }

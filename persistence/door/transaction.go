@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime/debug"
 	"time"
@@ -27,9 +28,14 @@ type Tx struct {
 	Row *record.Sale
 	// Ctx and SQL are for rows that the ledger does not have.
 	Ctx context.Context
-	SQL bun.Tx
+	SQL bun.IDB
 
 	doors *Doors
+	// A Tx has either a transaction in the database, or a draft.
+	tx     bun.Tx
+	draft  *draft
+	stamp  int64
+	commit *Commit
 	// progress restarts the stall time-out.
 	progress func()
 	queued   []byte
@@ -48,34 +54,41 @@ func blankSale(saleID string) *record.Sale {
 }
 
 // transact locks the sale, runs change and commits. After an error other than a refusal, it may have committed.
-func (d *Doors) transact(ctx context.Context, saleID string, create bool, change func(*Tx) error) (*Commit, error) {
+func (d *Doors) transact(ctx context.Context, door *door, create bool, change func(*Tx) error) (*Commit, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(db.StallTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer stall.Stop()
 
-	done := &Commit{Relayed: make(chan struct{})}
+	done, memory := &Commit{Relayed: make(chan struct{})}, door.memory
+	t := &Tx{Ctx: ctx, doors: d, commit: done, progress: func() { stall.Reset(db.StallTimeout) }}
 	err := d.pool.Write(ctx, func(ctx context.Context, tx bun.Tx) (err error) {
-		if done.Row, err = d.lock(ctx, tx, saleID, create); err != nil {
+		if done.Row, err = d.lock(ctx, tx, door.saleID, create); err != nil {
 			return err
 		}
-		t, locked := &Tx{Ctx: ctx, SQL: tx, doors: d, progress: func() { stall.Reset(db.StallTimeout) }}, *done.Row
+		locked := *done.Row
+		memory.compare(&locked)
+		t.SQL, t.tx = tx, tx
 		t.progress()
-		return t.run(done.Row, func(t *Tx) error {
+		return t.run(done.Row, &memory.Memory, func(t *Tx) error {
 			before := t.Terms
 			if err := change(t); err != nil {
 				return err
 			}
-			done.Runs = t.write(t.Finish(), &locked, before)
+			done.Runs = t.write(t.Finish(), locked, before)
 			return nil
 		})
 	})
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-		err = fmt.Errorf("transaction on sale %s: %w", saleID, context.DeadlineExceeded)
+		err = fmt.Errorf("transaction on sale %s: %w", door.saleID, context.DeadlineExceeded)
 	}
 	if err != nil {
+		memory.undo(t)
 		return nil, d.pool.Checked(err)
 	}
+	memory.row = done.Row
+	memory.enter(done.Row.Epoch)
+	d.metrics.Commits.WithLabelValues("locked").Inc()
 	d.announce(done.Runs)
 	return done, nil
 }
@@ -98,7 +111,7 @@ func (d *Doors) lock(ctx context.Context, tx bun.Tx, saleID string, create bool)
 	return row, d.pool.CheckFormat(row.Format)
 }
 
-func (t *Tx) run(row *record.Sale, change func(*Tx) error) (err error) {
+func (t *Tx) run(row *record.Sale, memory *ledger.Memory, change func(*Tx) error) (err error) {
 	defer func() {
 		// One bad sale must not take the node down.
 		if caught := recover(); caught != nil {
@@ -110,7 +123,10 @@ func (t *Tx) run(row *record.Sale, change func(*Tx) error) (err error) {
 	if err != nil {
 		return err
 	}
-	t.Row, t.Ledger = row, ledger.New(stored, source{t}, ledger.World{Now: row.Now, NewID: domain.NewID, TraitsOf: payment.TraitsOf})
+	t.Row, t.stamp = row, 1+rand.Int64N(math.MaxInt64)
+	t.Ledger = ledger.New(stored, source{t}, ledger.World{
+		Now: row.Now, Stamp: t.stamp, AnyoneBlocked: row.AnyoneBlocked, Memory: memory, NewID: domain.NewID, TraitsOf: payment.TraitsOf,
+	})
 	return change(t)
 }
 

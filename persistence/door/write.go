@@ -42,7 +42,7 @@ func (t *Tx) Queue(statement schema.QueryAppender) {
 func (t *Tx) Send() error {
 	if t.err == nil && len(t.queued) > 0 {
 		// bun has already put the values in, and must not look for placeholders among them.
-		_, t.err = t.SQL.Tx.ExecContext(t.Ctx, string(t.queued))
+		_, t.err = t.tx.Tx.ExecContext(t.Ctx, string(t.queued))
 		t.progress()
 	}
 	t.queued = t.queued[:0]
@@ -62,7 +62,7 @@ func (t *Tx) encode(value any) string {
 }
 
 // write stores all that is left, in one round trip. locked and before are the row and the terms as they were found.
-func (t *Tx) write(outcome ledger.Outcome, locked *record.Sale, before *domain.Sale) []*domain.Changes {
+func (t *Tx) write(outcome ledger.Outcome, locked record.Sale, before *domain.Sale) []*domain.Changes {
 	row := t.Row
 	if t.Terms != before {
 		t.queueTerms(outcome.Changes)
@@ -75,25 +75,39 @@ func (t *Tx) write(outcome ledger.Outcome, locked *record.Sale, before *domain.S
 	if len(outcome.Log) > 0 {
 		t.Queue(record.InsertLog(t.SQL, row.Now, outcome.Log...))
 	}
-	runs := t.queueEvents(outcome.Changes)
-	row.ClosedAt, row.Retired, row.Waiters, row.Marks = t.ClosedAt, t.Retired, t.Waiters, t.encode(t.Marks)
-	if *row != *locked {
-		// If this node dies before its relay has run, due_at brings a worker.
-		row.DueAt, locked.DueAt, locked.LastEvent = 0, 0, row.LastEvent
-		if *row == *locked {
-			t.Queue(t.SQL.NewRaw("UPDATE flashgate_sales SET last_event = ?, due_at = 0 WHERE id = ?", row.LastEvent, row.ID))
-		} else {
-			t.Queue(t.SQL.NewUpdate().Model(row).ExcludeColumn("incarnation", "created_at", "definition", "draw_seed").WherePK())
-		}
+	runs := t.number(outcome.Changes, func(events *record.Events) { t.Queue(eventsTable.Insert(t.SQL, []*record.Events{events})) })
+	switch t.updateRow(locked); {
+	case *row == locked:
+	case hasOnlyNewEvents(*row, locked):
+		t.Queue(t.SQL.NewRaw("UPDATE flashgate_sales SET last_event = ?, due_at = 0, stamp = ? WHERE id = ?", row.LastEvent, row.Stamp, row.ID))
+	default:
+		t.Queue(t.SQL.NewUpdate().Model(row).ExcludeColumn("incarnation", "created_at", "definition", "draw_seed").WherePK())
 	}
 	_ = t.Send()
 	return runs
 }
 
+// hasOnlyNewEvents is true after most payments, which are then spared the long statement.
+func hasOnlyNewEvents(row, found record.Sale) bool {
+	found.LastEvent, found.DueAt, found.Stamp = row.LastEvent, row.DueAt, row.Stamp
+	return row == found
+}
+
+// updateRow puts what the ledger has changed into the row in memory.
+func (t *Tx) updateRow(found record.Sale) {
+	row := t.Row
+	row.ClosedAt, row.Retired, row.Waiters, row.Marks = t.ClosedAt, t.Retired, t.Waiters, t.encode(t.Marks)
+	row.BuyersStamp, row.CountsStamp = t.Stamps.Buyers, t.Stamps.Counts
+	if *row != found {
+		// If this node dies before its relay has run, due_at brings a worker.
+		row.DueAt, row.Stamp = 0, t.stamp
+	}
+}
+
 // queueTerms stores the new versions, and makes the stock rows those of the last.
 func (t *Tx) queueTerms(changes []domain.Change) {
 	var edition domain.Edition
-	source{t}.read("the last version", func(ctx context.Context, tx bun.Tx) error {
+	source{t}.read("the last version", func(ctx context.Context, tx bun.IDB) error {
 		err := record.SelectEditions(tx, t.Row.ID).OrderExpr("version DESC").Limit(1).Scan(ctx, &edition)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
@@ -123,8 +137,8 @@ func (t *Tx) queueTerms(changes []domain.Change) {
 		INSERT INTO flashgate_stock VALUES ? ON CONFLICT (sale_id, variant_id) DO UPDATE SET stock = EXCLUDED.stock`, t.Row.ID, bun.List(variantIDs), bun.List(stock)))
 }
 
-// queueEvents numbers the changes under the row lock: a sequence could commit out of order.
-func (t *Tx) queueEvents(changes []domain.Change) (runs []*domain.Changes) {
+// number gives the changes the numbers after the row's, and has their rows stored. A sequence could commit out of order.
+func (t *Tx) number(changes []domain.Change, store func(*record.Events)) (runs []*domain.Changes) {
 	last := t.Row.LastEvent + int64(len(changes))
 	for list := range slices.Chunk(changes, record.ChangesPerRow) {
 		run := &domain.Changes{First: t.Row.LastEvent + 1, At: t.Row.Now, List: list, Tag: strings.ToLower(rand.Text()[:eventTagLength])}
@@ -132,10 +146,10 @@ func (t *Tx) queueEvents(changes []domain.Change) (runs []*domain.Changes) {
 		encoded, err := encodeChanges(list)
 		t.fail(err)
 		hasOrders := slices.ContainsFunc(list, func(c domain.Change) bool { return c.Order != nil })
-		t.Queue(t.SQL.NewInsert().Model(&record.Events{
+		store(&record.Events{
 			SaleID: t.Row.ID, FirstEvent: run.First, LastEvent: run.Last(), CreatedAt: run.At, Continued: run.More,
 			Unsent: hasOrders && !t.Terms.Rehearsal, Tag: run.Tag, Changes: record.JSONText(encoded),
-		}))
+		})
 		t.Row.LastEvent, runs = run.Last(), append(runs, run)
 	}
 	return runs

@@ -15,7 +15,7 @@ import (
 
 // ReadDeliveries says how far the webhooks have come of those of a sale's orders for which it matters.
 // sends says whether there is a URL for them.
-func ReadDeliveries(ctx context.Context, tx bun.Tx, saleID string, orders []*ledger.Order, sends bool) (map[string]ledger.Delivery, error) {
+func ReadDeliveries(ctx context.Context, tx bun.IDB, saleID string, orders []*ledger.Order, sends bool) (map[string]ledger.Delivery, error) {
 	orderOf := map[int64]string{}
 	for _, o := range orders {
 		if !o.NeedsItsBuyer() {
@@ -46,7 +46,7 @@ func ReadDeliveries(ctx context.Context, tx bun.Tx, saleID string, orders []*led
 }
 
 // readUndelivered reads the events before the webhooks, so one that is queued meanwhile is seen in either place.
-func readUndelivered(ctx context.Context, tx bun.Tx, saleID string, numbers []int64) (map[int64]ledger.Delivery, error) {
+func readUndelivered(ctx context.Context, tx bun.IDB, saleID string, numbers []int64) (map[int64]ledger.Delivery, error) {
 	wanted := make([]any, len(numbers))
 	for i, number := range numbers {
 		wanted[i] = bun.SafeQuery("(?)", number)

@@ -38,6 +38,9 @@ type Sale struct {
 	Retired     bool
 	DueAt       domain.Time
 	Marks       string
+	Stamp       int64
+	BuyersStamp int64
+	CountsStamp int64
 
 	// Now is the database's clock when the row was read.
 	Now domain.Time `bun:",scanonly"`
@@ -74,7 +77,10 @@ func (r *Sale) Terms() (*domain.Sale, error) {
 // ForLedger decodes all that the rules need.
 func (r *Sale) ForLedger() (ledger.Sale, error) {
 	terms, err := r.Terms()
-	s := ledger.Sale{Terms: terms, CreatedAt: r.CreatedAt, ClosedAt: r.ClosedAt, Retired: r.Retired, Seed: r.DrawSeed, Waiters: r.Waiters, LastEvent: r.LastEvent}
+	s := ledger.Sale{
+		Terms: terms, CreatedAt: r.CreatedAt, ClosedAt: r.ClosedAt, Retired: r.Retired, Seed: r.DrawSeed, Waiters: r.Waiters, LastEvent: r.LastEvent,
+		Stamps: ledger.Stamps{Buyers: r.BuyersStamp, Counts: r.CountsStamp},
+	}
 	if err == nil && json.Unmarshal([]byte(r.Marks), &s.Marks) != nil {
 		err = domain.Bug(fmt.Errorf("the marks of sale %s are damaged", r.ID))
 	}

@@ -119,7 +119,7 @@ func (e *Eraser) check(ctx context.Context, job *Erasure) (hasOrders bool, err e
 	return hasOrders, err
 }
 
-func (job *Erasure) objection(ctx context.Context, tx bun.Tx, row *record.Sale, orders []*ledger.Order) (*domain.Error, error) {
+func (job *Erasure) objection(ctx context.Context, tx bun.IDB, row *record.Sale, orders []*ledger.Order) (*domain.Error, error) {
 	stored, err := row.ForLedger()
 	if err != nil {
 		return nil, err

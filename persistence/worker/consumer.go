@@ -3,45 +3,51 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flashgate/flashgate/internal/domain"
+	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence/door"
 	"github.com/flashgate/flashgate/persistence/record"
 	"github.com/flashgate/flashgate/sale"
 )
 
-// consume stores what the stream has. While there is a backlog, Redis gives the next batch as the database stores
-// this one. It returns now and then, so that the agenda gets its turn.
-func (w *Worker) consume(ctx context.Context, row *record.Sale, stream *sale.Stream) error {
+// consume stores what the stream has, and returns the row after that. While there is a backlog, the next batch is read and
+// decided as the database stores this one. It returns now and then, so that the agenda gets its turn.
+func (w *Worker) consume(ctx context.Context, row *record.Sale, stream *sale.Stream) (*record.Sale, error) {
+	var pending []func() (*door.Commit, error)
 	var stored *door.Commit
-	for start := time.Now(); stream.Intact && len(stream.Entries) > 0; {
-		cursor, next := stream.Entries[len(stream.Entries)-1].Cursor, &sale.Stream{}
-		var readAhead errgroup.Group
-		if stream.Full && time.Since(start) < pause {
-			readAhead.Go(func() (err error) {
-				next, err = w.c.Streams.ReadAhead(ctx, row.ID, row.Epoch, cursor)
-				return err
-			})
+	var err error
+	awaitFirst := func() {
+		done, failure := pending[0]()
+		stored, err, pending = done, cmp.Or(err, failure), pending[1:]
+	}
+	for start, from := time.Now(), row.Cursor(); err == nil && stream.Intact && len(stream.Entries) > 0; {
+		to := stream.Entries[len(stream.Entries)-1].Cursor
+		pending = append(pending, w.store(ctx, row, from, to, stream.Entries))
+		if !stream.Full || time.Since(start) > pause {
+			break
 		}
-		var err error
-		stored, err = w.store(ctx, row, stream.Entries, cursor)
-		if err := cmp.Or(readAhead.Wait(), err); err != nil {
-			return err
+		stream, err = w.c.Streams.ReadAhead(ctx, row.ID, row.Epoch, to)
+		if from = to; len(pending) > 1 {
+			awaitFirst()
 		}
-		row, stream = stored.Row, next
+	}
+	for len(pending) > 0 {
+		awaitFirst()
+	}
+	if err != nil {
+		return nil, err
 	}
 	<-stored.Relayed
-	return nil
+	return stored.Row, nil
 }
 
-// store admits entries and sets the cursor. Both commit together, and only if the sale is still where seen says,
-// so a crash on either side, a lost answer or a second worker repeats nothing.
-func (w *Worker) store(ctx context.Context, seen *record.Sale, entries []sale.Entry, cursor sale.Cursor) (*door.Commit, error) {
+// store hands entries to the door, as Doors.Admit says.
+func (w *Worker) store(ctx context.Context, seen *record.Sale, from, to sale.Cursor, entries []sale.Entry) (await func() (*door.Commit, error)) {
 	batches, count, oldest := make([]domain.Batch, len(entries)), 0, domain.Time(0)
 	for i, entry := range entries {
 		// An id that cannot be stored would stop the whole sale. Its unit comes back with the refill for the missing order.
@@ -60,20 +66,50 @@ func (w *Worker) store(ctx context.Context, seen *record.Sale, entries []sale.En
 			oldest = entry.Orders[0].CreatedAt
 		}
 	}
-	done, err := w.c.Doors.Sale(ctx, seen.ID, door.Worker, func(t *door.Tx) error {
-		if !t.Row.SamePosition(seen) {
-			return door.ErrOvertaken
+	admitted := w.c.Doors.Admit(ctx, seen.ID, seen.Epoch, from, to, batches)
+	return func() (*door.Commit, error) {
+		done, err := admitted()
+		if err != nil {
+			return nil, fmt.Errorf("record %d orders: %w", count, err)
 		}
-		t.Row.SetCursor(cursor)
-		t.Admit(batches)
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("record %d orders: %w", count, err)
+		if count > 0 {
+			w.c.Metrics.StoreBatch.Observe(float64(count))
+			w.c.Metrics.ConfirmSeconds.Observe(w.c.Clock.Now().Sub(oldest).Seconds())
+		}
+		return done, nil
 	}
-	if count > 0 {
-		w.c.Metrics.StoreBatch.Observe(float64(count))
-		w.c.Metrics.ConfirmSeconds.Observe(w.c.Clock.Now().Sub(oldest).Seconds())
+}
+
+// follow stores new orders as they come, for up to that long, and asks the database nothing else. It returns early when
+// anything else has happened, and reports whether it has stored any.
+func (w *Worker) follow(ctx context.Context, row *record.Sale, wakeup wait.Bell, duration time.Duration) (stored bool, err error) {
+	for until := time.Now().Add(duration); wakeup.Await(ctx, time.Until(until)) && time.Now().Before(until); {
+		stream := w.c.Tracker.TakeHanded(row.ID, row.Epoch, row.Cursor())
+		if stream == nil {
+			if stream, err = w.c.Streams.Poll(ctx, row.ID, row.Epoch, row.Cursor()); err != nil {
+				return stored, err
+			}
+		}
+		if isLost(row, stream) || stream.Applied < row.LastEvent {
+			break
+		}
+		if len(stream.Entries) == 0 {
+			continue
+		}
+		before := row
+		err = inTurn(ctx, w.turns, func() (err error) {
+			row, err = w.consume(ctx, before, stream)
+			return err
+		})
+		if stored = true; err != nil || row.Definition != before.Definition || row.ClosedAt != before.ClosedAt || row.Marks != before.Marks {
+			break
+		}
+		if stream.Full {
+			wakeup.Ring()
+		}
 	}
-	return done, nil
+	if errors.Is(err, door.ErrOvertaken) {
+		err = nil
+	}
+	return stored, err
 }

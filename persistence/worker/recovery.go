@@ -50,7 +50,7 @@ func (w *Worker) raiseEpoch(ctx context.Context, row *record.Sale, seen *sale.St
 			break
 		}
 		// The cursor stays, so that after a crash here the next worker finds the same loss.
-		if _, err := w.store(ctx, row, left.Entries, row.Cursor()); err != nil {
+		if _, err := w.store(ctx, row, row.Cursor(), row.Cursor(), left.Entries)(); err != nil {
 			return err
 		}
 		after = left.Entries[len(left.Entries)-1].Cursor

@@ -25,7 +25,7 @@ func (r *Relay) Forward(ctx context.Context, done *door.Commit) error {
 	if len(done.Runs) == 0 || done.Row.Retired {
 		return nil
 	}
-	applied, sameEpoch, err := r.apply(ctx, done.Row, done.Runs, done.Runs[0].First-1)
+	applied, sameEpoch, err := r.apply(ctx, done.Row, done.Runs, done.Runs[0].First-1, done.Origin)
 	if behind := done.Row.LastEvent - applied; err != nil || !sameEpoch || behind <= 0 || behind > record.EventsPerRead {
 		return err
 	}
@@ -48,7 +48,7 @@ func (r *Relay) catchUp(ctx context.Context, row *record.Sale, applied int64) er
 	}
 	// A later edit may have given the sale a key for limit_by, which this row lacks.
 	runs = slices.DeleteFunc(runs, func(run *domain.Changes) bool { return run.First > row.LastEvent })
-	_, _, err = r.apply(ctx, row, mergeRuns(runs), applied)
+	_, _, err = r.apply(ctx, row, mergeRuns(runs), applied, sale.Origin{})
 	return err
 }
 
@@ -65,12 +65,12 @@ func (r *Relay) explainGap(ctx context.Context, row *record.Sale, missing int64)
 }
 
 // apply stops at the first run that is not the next one for Redis, and returns how far Redis is.
-func (r *Relay) apply(ctx context.Context, row *record.Sale, runs []*domain.Changes, applied int64) (_ int64, sameEpoch bool, err error) {
+func (r *Relay) apply(ctx context.Context, row *record.Sale, runs []*domain.Changes, applied int64, origin sale.Origin) (_ int64, sameEpoch bool, err error) {
 	for _, run := range runs {
 		if run.First != applied+1 {
 			break
 		}
-		if applied, sameEpoch, err = r.Applier.Apply(ctx, row.ID, row.Identity(), row.Epoch, run); err != nil || !sameEpoch {
+		if applied, sameEpoch, err = r.Applier.Apply(ctx, row.ID, row.Identity(), row.Epoch, run, origin); err != nil || !sameEpoch {
 			return 0, false, err
 		}
 	}

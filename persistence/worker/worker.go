@@ -110,8 +110,12 @@ func (w *Worker) run(ctx context.Context, saleID string, wakeup wait.Bell, lost 
 		if untilDue > lookAhead && time.Since(busyAt) > linger {
 			return true, w.setDue(ctx, row, due)
 		}
-		if !wakeup.Await(ctx, min(max(untilDue, shortestPause), pause)) {
-			return false, nil
+		stored, err := w.follow(ctx, row, wakeup, min(max(untilDue, shortestPause), pause))
+		if err != nil || ctx.Err() != nil {
+			return false, err
+		}
+		if stored {
+			busyAt = time.Now()
 		}
 	}
 }
@@ -127,7 +131,10 @@ func (w *Worker) Reconcile(ctx context.Context, saleID string) (row *record.Sale
 	switch {
 	case err != nil || stream == nil:
 	case len(stream.Entries) > 0 && !isLost(row, stream) && stream.Applied >= max(min(row.LastEvent, row.ResumeAt), row.LastEvent-record.EventsPerRead):
-		busy, err = true, inTurn(ctx, w.turns, func() error { return w.consume(ctx, row, stream) })
+		busy, err = true, inTurn(ctx, w.turns, func() error {
+			_, err := w.consume(ctx, row, stream)
+			return err
+		})
 	case isLost(row, stream) || stream.Applied < row.LastEvent:
 		busy, err = true, w.repair(ctx, row, stream)
 	}

@@ -1,6 +1,8 @@
 -- Stands before the scripts that write records. `classes` says what one unit of each class counts toward; record.go
 -- writes that table from the statuses' own.
 
+local function reserved_letter() return sale.pay_step == '1' and 'R' or 'r' end
+
 -- Reads a record's items: "variant:units,variant:units", or one variant that has the whole quantity. That may have
 -- alternatives, as in "a|b|c", which take no units.
 local function parse_items(word, quantity)

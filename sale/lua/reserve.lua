@@ -33,7 +33,7 @@ if answer_to_strangers and not open_early then
 end
 
 local limit, max_orders, max_uncounted = get('limit'), get('max_orders'), get('max_uncounted')
-local reserved_letter = sale.pay_step == '1' and 'R' or 'r'
+local reserved = reserved_letter()
 local created_at = ' ' .. digits(now)
 local room = max_backlog - get('backlog')
 
@@ -130,7 +130,7 @@ local function decide(i, user, summary, let_in_early)
   if #entry >= room then refusals = refusals .. ' backlog' end
   if refusals ~= '' or intent == 'look' then return refusals end
 
-  local letter = fits and reserved_letter or 'w'
+  local letter = fits and reserved or 'w'
   local class = classes[letter]
   wish.added[letter] = (wish.added[letter] or 0) + 1
   for _, take in ipairs(wish.takes) do
@@ -158,7 +158,10 @@ if #entry == 0 then return { 'refused', (snapshot()), table.concat(answers, '\n'
 
 -- A late waiter must stand behind the draw in the stream.
 append_markers(nonce)
-redis.call('XADD', stream_key, '*', 'nonce', nonce, 'kind', 'orders', 'count', #entry, 'body', table.concat(entry, '\n'), 'version', sale_version)
+-- If all before it is stored, the node is handed the entry and the one that it follows, and need not read the stream.
+local before = get('backlog') == 0 and redis.call('XREVRANGE', stream_key, '+', '-', 'COUNT', 1)[1]
+local body = table.concat(entry, '\n')
+local id = redis.call('XADD', stream_key, '*', 'nonce', nonce, 'kind', 'orders', 'count', #entry, 'body', body, 'version', sale_version)
 call_sliced('HSET', buyers_key, writes)
 save_people()
 note_keys()
@@ -167,4 +170,5 @@ for _, wish in pairs(wishes) do
 end
 local state = publish(sale.applied, '')
 save()
-return { 'admitted', state, table.concat(answers, '\n') }
+if not before then return { 'admitted', state, table.concat(answers, '\n') } end
+return { 'admitted', state, table.concat(answers, '\n'), before[1], before[2][2] or '', id, nonce, body }

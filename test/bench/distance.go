@@ -63,6 +63,14 @@ func (t *trial) askProxy() (address string, roundTrips int) {
 	return address, roundTrips
 }
 
+// postgresRoundTrips is 0 without a proxy.
+func (t *trial) postgresRoundTrips() (count int) {
+	if t.proxyControl != "" {
+		_, count = t.askProxy()
+	}
+	return count
+}
+
 // nodesDatabaseURL leads through the proxy, if the trial has one. The trial's own queries never do.
 func (t *trial) nodesDatabaseURL() string {
 	if t.proxyControl == "" {

@@ -24,6 +24,7 @@ func (t *trial) bestRate(s *server, buyers *crowd.Crowd) (best float64) {
 
 // overload counts only the confirmations that arrive while the load is on.
 func overload(t *trial, s *server) {
+	t.pinClients()
 	t.warmUp(s)
 	buyers := t.connect(s, t.firstTokens(t.winners), nil)
 	t.quiet()

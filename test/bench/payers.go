@@ -157,8 +157,12 @@ func (p *payer) win(ctx context.Context, saleID string) error {
 	p.payFrame = []byte(`{"type":"pay","id":"pay","sale_id":"` + saleID + `","order_id":"` + p.orderID + `"}`)
 	p.addressRequest = httpRequest(http.MethodPut, "/v1/sales/"+saleID+"/orders/"+p.orderID+"/shipping", p.token,
 		`{"name":"Ada Lovelace","phone":"+44 20 7946 0000","address":"12 St James's Square, London"}`)
-	p.paidReport = httpRequest(http.MethodPost, "/v1/admin/orders/"+p.orderID+"/paid", p.adminToken, `{"reference":"receipt-`+p.orderID+`"}`)
+	p.paidReport = paidReport(p.orderID, p.adminToken)
 	return nil
+}
+
+func paidReport(orderID, adminToken string) []byte {
+	return httpRequest(http.MethodPost, "/v1/admin/orders/"+orderID+"/paid", adminToken, `{"reference":"receipt-`+orderID+`"}`)
 }
 
 func (p *payer) pay(ctx context.Context) error {

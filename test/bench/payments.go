@@ -95,11 +95,11 @@ func paidRoundTrips(t *trial, s *server) {
 	saleID := t.sellTo(s, payers, time.Hour)
 	t.quiet()
 	t.profileNode(s, "", func() {
-		_, before := t.askProxy()
+		before := t.postgresRoundTrips()
 		start := time.Now()
 		check(forEach(t.ctx, payers, -1, shop.reportPaid))
 		t.recordRate("per_s", t.payers, time.Since(start))
-		_, after := t.askProxy()
+		after := t.postgresRoundTrips()
 		want(after > before, "the proxy counted no round trip")
 		t.record("round_trips", float64(after-before)/float64(t.payers))
 	})

@@ -104,3 +104,42 @@ func procKiB(path, field string) float64 {
 func memoryKiB(pid int, field string) float64 {
 	return procKiB(fmt.Sprintf("/proc/%d/status", pid), field)
 }
+
+// allocations counts the objects that a server has put on its heap so far.
+func (t *trial) allocations(s *server) float64 {
+	return numberAfter(string(must(t.fetch(http.MethodGet, "http://"+s.adminAddress+"/metrics", nil))), "go_memstats_mallocs_total ")
+}
+
+// pinClients gives this process one core, and all that it has started another, until the trial ends.
+func (t *trial) pinClients() {
+	var allowed, clients, rest unix.CPUSet
+	check(unix.SchedGetaffinity(0, &allowed))
+	want(allowed.Count() >= 2, "pinning needs two cores")
+	for core := 0; rest.Count() == 0; core++ {
+		if allowed.IsSet(core) && clients.Count() == 0 {
+			clients.Set(core)
+		} else if allowed.IsSet(core) {
+			rest.Set(core)
+		}
+	}
+	threads := runtime.GOMAXPROCS(1)
+	t.cleanup(func() {
+		runtime.GOMAXPROCS(threads)
+		pin(os.Getpid(), &allowed, &allowed)
+	})
+	pin(os.Getpid(), &clients, &rest)
+}
+
+// pin passes over threads and processes that end meanwhile. New ones inherit their cores.
+func pin(pid int, own, descendants *unix.CPUSet) {
+	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for _, task := range tasks {
+		_ = unix.SchedSetaffinity(must(strconv.Atoi(task.Name())), own)
+	}
+	processes, _ := os.ReadDir("/proc")
+	for _, process := range processes {
+		if child, err := strconv.Atoi(process.Name()); err == nil && procKiB("/proc/"+process.Name()+"/status", "PPid") == float64(pid) {
+			pin(child, descendants, descendants)
+		}
+	}
+}

@@ -27,11 +27,12 @@ func (t *trial) sustain(s *server, saleID string, users, window int, duration ti
 	buyers := t.connect(s, t.firstTokens(users), nil)
 	t.quiet()
 	t.profileNode(s, "", func() {
-		before := cpuTime(s.pid)
+		before, allocated := cpuTime(s.pid), t.allocations(s)
 		// A connection may send 100 frames a second after its first 500.
 		most = min(most, users*(500+int(100*duration.Seconds())))
 		tally = buyers.Sustain(t.ctx, planFor(saleID), window, duration, most)
 		t.record("server_cpu_us", float64((cpuTime(s.pid)-before).Microseconds())/float64(tally.Sent))
+		t.record("allocations", (t.allocations(s)-allocated)/float64(tally.Sent))
 	})
 	wantNoDrops(buyers)
 	return tally
@@ -77,6 +78,14 @@ func singlePurchases(t *trial, s *server) {
 	t.quiet()
 	var answers, confirmations []float64
 	t.profileNode(s, "single", func() {
+		allocated, toPostgres, toRedis := t.allocations(s), t.postgresRoundTrips(), t.redisStat("total_reads_processed")
+		defer func() {
+			t.record("allocations", (t.allocations(s)-allocated)/float64(t.singles))
+			t.record("redis_round_trips", (t.redisStat("total_reads_processed")-toRedis)/float64(t.singles))
+			if t.proxyControl != "" {
+				t.record("round_trips", float64(t.postgresRoundTrips()-toPostgres)/float64(t.singles))
+			}
+		}()
 		for _, buyer := range buyers {
 			t.sleep(10 * ms)
 			tally := buyer.Sustain(t.ctx, planFor(saleID), 1, 0, 1)

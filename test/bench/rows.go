@@ -68,7 +68,6 @@ func withEarlier(prepare func(starter) starter, play func(*trial, *server)) []co
 var rows = []row{
 	{"rush", []contender{
 		{name: report.Flashgate, run: on(flashgate, rush)},
-		{name: report.Earlier, run: on(earlierNode, rush)},
 		{name: report.Echo, run: on(echo, rush)},
 		{name: report.Tuned, run: on(tuned, rush)},
 	}},
@@ -82,13 +81,11 @@ var rows = []row{
 	}},
 	{"sold-out", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), sustainSoldOut)},
-		{name: report.Earlier, run: on(unlimited(earlierNode), sustainSoldOut)},
 		{name: report.Echo, run: on(echo, sustainSoldOut)},
 		{name: report.Tuned, run: on(unlimited(tuned), sustainSoldOut)},
 	}},
 	{"winners", []contender{
 		{name: report.Flashgate, run: on(unlimited(flashgate), sustainWinners)},
-		{name: report.Earlier, run: on(unlimited(earlierNode), sustainWinners)},
 		{name: report.Tuned, run: on(unlimited(tuned), sustainWinners)},
 	}},
 	{"reserve", []contender{
@@ -110,8 +107,15 @@ var rows = []row{
 	}},
 	{"single", []contender{
 		{name: report.Flashgate, run: on(flashgate, singlePurchases)},
-		{name: report.Earlier, run: on(earlierNode, singlePurchases)},
 		{name: report.Tuned, run: on(tuned, singlePurchases)},
+	}},
+	{"single-far", []contender{
+		{name: report.Flashgate, run: on(far(flashgate), singlePurchases)},
+		{name: report.Tuned, run: on(far(tuned), singlePurchases)},
+	}},
+	{"busy", []contender{
+		{name: report.Flashgate, run: busySale(flashgate)},
+		{name: report.Earlier, run: busySale(earlierNode)},
 	}},
 	{"design", []contender{
 		{name: report.Unguarded, run: on(guarded(rival.Unguarded), contest)},

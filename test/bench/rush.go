@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -44,11 +43,21 @@ func hallOf(seats int) terms {
 
 // rushForAHall has as many winners as rush, who get three items each.
 func rushForAHall(t *trial, s *server) {
-	rushFor(t, s, hallOf(3*t.rushStock),
-		`,"items":[{"variant_id":"adult","quantity":1},{"variant_id":"child","quantity":1},{"variant_id":"senior","quantity":1}]`)
+	rushFor(t, s, hallOf(3*t.rushStock), oneOfEach)
 }
 
-// rushByPhone is rush with limit_by. Each buyer has a phone of their own.
+const oneOfEach = `,"items":[{"variant_id":"adult","quantity":1},{"variant_id":"child","quantity":1},{"variant_id":"senior","quantity":1}]`
+
+// phoneTokens gives each buyer a phone of their own.
+func (t *trial) phoneTokens(count int) (tokens []string) {
+	for i := range count {
+		claims := jwt.MapClaims{"sub": userID(i), "phone": fmt.Sprintf("+1555%07d", i), "exp": time.Now().Add(time.Hour).Unix()}
+		tokens = append(tokens, must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(t.secret))))
+	}
+	return tokens
+}
+
+// rushByPhone is rush with limit_by.
 func rushByPhone(t *trial, s *server) { rushFor(t, s, terms{"limit_by": "phone"}, "") }
 
 func rushFor(t *trial, s *server, goods terms, moreFields string) {
@@ -59,10 +68,9 @@ func rushFor(t *trial, s *server, goods terms, moreFields string) {
 	}
 	t.warmUp(s)
 	saleID := t.addSale(s, t.rushStock, 1, opensIn(30*time.Minute))
-	tokens := slices.Clone(t.firstTokens(t.rushBuyers))
-	for i := 0; goods["limit_by"] != nil && i < len(tokens); i++ {
-		claims := jwt.MapClaims{"sub": userID(i), "phone": fmt.Sprintf("+1555%07d", i), "exp": time.Now().Add(time.Hour).Unix()}
-		tokens[i] = must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(t.secret)))
+	tokens := t.firstTokens(t.rushBuyers)
+	if goods["limit_by"] != nil {
+		tokens = t.phoneTokens(t.rushBuyers)
 	}
 	buyers, plan := t.connect(s, tokens, nil, saleID), planFor(saleID)
 	plan.MoreFields = moreFields

@@ -67,7 +67,7 @@ func startRival(kind rival.Config) starter {
 	return func(t *trial) *server {
 		config := kind
 		config.Listen, config.Secret, config.UserRate, config.UserBurst = freeAddress(), t.secret, t.userRate, t.userBurst
-		config.RedisURL, config.DatabaseURL = t.redisServer.URL(), t.databaseURL
+		config.RedisURL, config.DatabaseURL = t.redisServer.URL(), t.nodesDatabaseURL()
 		s := &server{rival: config, address: config.Listen, adminAddress: config.Listen}
 		s.pid = t.launch(t.command(must(os.Executable()), []string{rivalVariable + "=" + string(must(json.Marshal(config)))}), s.address)
 		return s
@@ -135,7 +135,14 @@ var sources = []netip.Addr{
 
 // connect signs in one buyer for each token. They take turns to watch the given sales, if any.
 func (t *trial) connect(s *server, tokens []string, onPush func(int, []byte), watched ...string) *crowd.Crowd {
-	config := crowd.Config{URLs: []string{"ws://" + s.address + "/v1/ws"}, Sources: sources, Size: len(tokens), OnPush: onPush}
+	return t.connectTo([]*server{s}, tokens, onPush, watched...)
+}
+
+func (t *trial) connectTo(servers []*server, tokens []string, onPush func(int, []byte), watched ...string) *crowd.Crowd {
+	s, config := servers[0], crowd.Config{Sources: sources, Size: len(tokens), OnPush: onPush}
+	for _, s := range servers {
+		config.URLs = append(config.URLs, "ws://"+s.address+"/v1/ws")
+	}
 	config.Greeting = func(buyer int) ([][]byte, error) {
 		switch {
 		case s.rival.Kind == rival.Echo:

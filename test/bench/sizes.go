@@ -9,9 +9,9 @@ type size struct {
 	rushBuyers, rushStock int
 	countdown             time.Duration
 
-	losersFor, winnersFor     time.Duration
-	losers, winners           int
-	loserWindow, winnerWindow int
+	losersFor, winnersFor, busyFor time.Duration
+	losers, winners                int
+	loserWindow, winnerWindow      int
 
 	reserves, refusals int
 	orders             int
@@ -51,7 +51,7 @@ const ms = time.Millisecond
 var sizes = map[string]size{
 	"full": {
 		rushBuyers: 10_000, rushStock: 1000, countdown: 2 * time.Second,
-		losersFor: 3 * time.Second, winnersFor: 6 * time.Second, losers: 2000, loserWindow: 2000, winners: 10_000, winnerWindow: 8000,
+		losersFor: 3 * time.Second, winnersFor: 6 * time.Second, busyFor: 8 * time.Second, losers: 2000, loserWindow: 2000, winners: 10_000, winnerWindow: 8000,
 		reserves: 80_000, refusals: 100_000, orders: 100_000,
 		watchers: 15_000, states: 5, settle: 1200 * ms, singles: 100, designBuyers: 2000, designStock: 1000,
 		liveSales: 1000, tableOrders: 1_000_000, entries: 200_000, drawStock: 2000, shortLine: 200, returns: 50, expiring: 10_000,
@@ -63,7 +63,7 @@ var sizes = map[string]size{
 	},
 	"brief": {
 		rushBuyers: 1000, rushStock: 100, countdown: 500 * ms,
-		losersFor: 500 * ms, winnersFor: time.Second, losers: 500, loserWindow: 500, winners: 1000, winnerWindow: 800,
+		losersFor: 500 * ms, winnersFor: time.Second, busyFor: 4 * time.Second, losers: 500, loserWindow: 500, winners: 1000, winnerWindow: 800,
 		reserves: 8000, refusals: 10_000, orders: 10_000,
 		watchers: 1500, states: 3, settle: 300 * ms, singles: 20, designBuyers: 200, designStock: 100,
 		liveSales: 100, tableOrders: 100_000, entries: 20_000, drawStock: 200, shortLine: 200, returns: 20, expiring: 1000,
@@ -75,7 +75,7 @@ var sizes = map[string]size{
 	},
 	"tiny": {
 		rushBuyers: 50, rushStock: 5, countdown: 100 * ms,
-		losersFor: 30 * ms, winnersFor: 30 * ms, losers: 20, loserWindow: 10, winners: 20, winnerWindow: 10,
+		losersFor: 30 * ms, winnersFor: 30 * ms, busyFor: 30 * ms, losers: 20, loserWindow: 10, winners: 20, winnerWindow: 10,
 		reserves: 200, refusals: 200, orders: 600,
 		watchers: 30, states: 1, settle: 20 * ms, singles: 2, designBuyers: 20, designStock: 10,
 		liveSales: 10, tableOrders: 3000, entries: 300, drawStock: 10, shortLine: 10, returns: 2, expiring: 50,

@@ -160,16 +160,12 @@ func (a *audit) checkQueues(t totals) {
 	serving := !sale.AwaitsDraw() && books.Marks.Untold == nil && !sale.EndedBy(books.Now) && books.ClosedAt == 0 && sale.FrozenAt == 0 && books.Now >= sale.FirstOpening() &&
 		(!a.history.lineHeld || books.Now.Sub(sale.FirstOpening()) > patience)
 	supply := sale.Supply(t.held)
-	isWithdrawn := func(units domain.Units) bool {
-		variant, _ := sale.Variant(units.VariantID)
-		return variant.Withdrawn
-	}
 	for choices := range t.wishes {
 		var isOnSale bool
 		var withdrawn string
 		for choice := range strings.FieldsSeq(choices) {
 			wanted := domain.ParseUnits(choice)
-			if i := slices.IndexFunc(wanted, isWithdrawn); i >= 0 {
+			if i := slices.IndexFunc(wanted, sale.IsWithdrawn); i >= 0 {
 				withdrawn = wanted[i].VariantID
 			} else {
 				isOnSale = true

@@ -49,3 +49,9 @@ UPDATE flashgate_payments SET close_at = pay_by WHERE call_at > 0 AND status = '
 UPDATE flashgate_payments SET rank = 1 WHERE status = 'open' AND url = '' AND provider IN ('alipay', 'stripe');
 
 ALTER TABLE flashgate_installation ADD COLUMN polled_at bigint NOT NULL DEFAULT 0;  -- when a node was last known to run
+
+-- Random numbers that tell a node whether what it remembers still holds. The first changes with every commit that
+-- changes this row or adds an event. ledger.Stamps explains the others.
+ALTER TABLE flashgate_sales ADD COLUMN stamp bigint NOT NULL DEFAULT 1;
+ALTER TABLE flashgate_sales ADD COLUMN buyers_stamp bigint NOT NULL DEFAULT 1;
+ALTER TABLE flashgate_sales ADD COLUMN counts_stamp bigint NOT NULL DEFAULT 1;

@@ -55,6 +55,7 @@ func OpenShop(ctx context.Context, guard Guard, redisURL, databaseURL string) (*
 		return nil, err
 	}
 	config.MaxConns = databaseConnections
+	config.ConnConfig.RuntimeParams["default_toast_compression"] = "lz4"
 	db, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
