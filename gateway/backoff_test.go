@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -44,6 +45,23 @@ func TestPurchasesThatPiledUpShareOneWait(t *testing.T) {
 		}
 		if waits != 1 {
 			t.Errorf("ten purchases waited %d times", waits)
+		}
+	})
+}
+
+func TestTheWaitDoublesUntilAClientLearnsPatience(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b backoff
+		var waits []time.Duration
+		for _, rest := range []time.Duration{0, 0, 0, 0, 0, maxBackoff} {
+			time.Sleep(catchUpTime + rest)
+			b.note(domain.TryAgain("busy", nil))
+			start := time.Now()
+			b.await()
+			waits = append(waits, time.Since(start))
+		}
+		if got := fmt.Sprint(waits); got != "[500ms 1s 2s 4s 4s 500ms]" {
+			t.Errorf("it waited %s", got)
 		}
 	})
 }

@@ -45,7 +45,7 @@ type Store struct {
 // New makes the rooms of a migrated database.
 func New(database *db.Database, redis *sale.Redis, signatures worker.Signatures, m *telemetry.Metrics, log *slog.Logger) Store {
 	pool := db.NewPool(database, log)
-	relay, arrivals := &worker.Relay{Pool: pool, Applier: redis.Applier}, queue.NewArrivals(pool, redis.Arrivals)
+	relay, arrivals := &worker.Relay{Pool: pool, Applier: redis.Applier, Tracker: redis.Tracker}, queue.NewArrivals(pool, redis.Arrivals)
 	doors := door.New(pool, relay, redis.Catalog, redis.Streams, m)
 	work := worker.New(worker.Config{
 		Pool: pool, Doors: doors, Relay: relay, Arrivals: arrivals,

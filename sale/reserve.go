@@ -24,6 +24,8 @@ const (
 	maxRest      = 100 * time.Millisecond
 	// A purchase that would wait longer than this for those rests is turned away at once, before it costs anything.
 	maxAdmissionDelay = 2 * time.Second
+	// So is one that would wait this long in all. It would most likely time out in the queue, and cost a write of its own.
+	maxQueueDelay = 3500 * time.Millisecond
 	// retryPerOrder is about what storing one order takes on a busy node.
 	retryPerOrder  = 100 * time.Microsecond
 	requestBytes   = 64
@@ -85,14 +87,17 @@ func (r *Reserver) Reserve(purchase domain.Purchase, done func(*domain.Order, er
 
 // isBehind reports whether a new purchase would wait too long while those before it are admitted slowly.
 func (r *Reserver) isBehind(saleID string) bool {
-	waiting, restEach := r.purchases.Pace(saleID)
-	if time.Duration(waiting)*restEach <= maxAdmissionDelay {
+	waiting, restEach, timeEach := r.purchases.Pace(saleID)
+	outlasts := func(purchases int64) bool {
+		return time.Duration(purchases)*restEach > maxAdmissionDelay || time.Duration(purchases)*timeEach > maxQueueDelay
+	}
+	if !outlasts(int64(waiting)) {
 		return false
 	}
 	// Once the stock is gone, the rest are refused at full speed.
 	terms := r.catalog.KnownSale(saleID)
 	_, remaining := r.tracker.lastHeard(saleID)
-	return terms != nil && terms.HasLine() || time.Duration(remaining)*restEach > maxAdmissionDelay
+	return terms != nil && terms.HasLine() || outlasts(remaining)
 }
 
 // errBehind asks for a longer wait, the more orders are waiting to be stored.

@@ -14,6 +14,7 @@ const (
 	maxWakeups = 4096
 	// A small sale is refilled within this time, and its buyers notice nothing.
 	refillPatience = 1500 * time.Millisecond
+	relayMoment    = 150 * time.Millisecond
 )
 
 var (
@@ -197,6 +198,16 @@ func (t *Tracker) Applied(saleID string) int64 {
 		return track.applied
 	}
 	return 0
+}
+
+// AwaitApplied gives the node that has committed those events a moment to relay them, and reports whether it has.
+func (t *Tracker) AwaitApplied(ctx context.Context, saleID string, lastEvent int64) bool {
+	ctx, cancel := context.WithTimeout(ctx, relayMoment)
+	defer cancel()
+	t.mu.Lock()
+	track := t.trackOf(saleID)
+	t.mu.Unlock()
+	return track.published.Until(ctx, func() bool { return t.Applied(saleID) >= lastEvent }) == nil
 }
 
 func (t *Tracker) lastHeard(saleID string) (backlog, remaining int64) {

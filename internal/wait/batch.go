@@ -50,8 +50,8 @@ type queue[Q, A any] struct {
 	calls      int
 	lastCallAt time.Time
 	lastErr    error
-	// rest is what the last call asked for.
-	rest time.Duration
+	// rest is what the last call asked for. round is how long full batches have taken lately, with their rests.
+	rest, round time.Duration
 }
 
 // NewBatcher makes a batcher. A call's timeout runs from when its batch was taken, so it runs while the process hangs too.
@@ -78,14 +78,14 @@ func (b *Batcher[Q, A]) Ask(key string, query Q) (answer A, err error) {
 	return answer, err
 }
 
-// Pace says how many requests wait, and how much rest calls are asking for after each of them.
-func (b *Batcher[Q, A]) Pace(key string) (waiting int, restEach time.Duration) {
+// Pace says how many requests wait, how much rest calls are asking for after each of them, and how long each takes in all.
+func (b *Batcher[Q, A]) Pace(key string) (waiting int, restEach, timeEach time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if q := b.queues[key]; q != nil {
-		return len(q.waiting), q.rest / (maxSize * maxCallsInFlight)
+		return len(q.waiting), q.rest / (maxSize * maxCallsInFlight), q.round / (maxSize * maxCallsInFlight)
 	}
-	return 0, 0
+	return 0, 0, 0
 }
 
 func (b *Batcher[Q, A]) enqueue(key string, r request[Q, A]) error {
@@ -135,7 +135,11 @@ func (b *Batcher[Q, A]) drain(key string, q *queue[Q, A]) {
 			}
 			rest = b.serve(key, q, batch, queries, now)
 		}
-		time.Sleep(rest)
+		if time.Sleep(rest); len(batch) == maxSize {
+			b.mu.Lock()
+			q.round += (time.Since(now) - q.round) / 8
+			b.mu.Unlock()
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type Commit struct {
 	Row    *record.Sale
 	Runs   []*domain.Changes
 	Origin sale.Origin
+	// FollowsOther says that the commit before it was another node's.
+	FollowsOther bool
 	// Relayed is closed once Redis has the runs, or they are left to a worker.
 	Relayed chan struct{}
 }

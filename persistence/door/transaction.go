@@ -68,7 +68,7 @@ func (d *Doors) transact(ctx context.Context, door *door, create bool, change fu
 		}
 		locked := *done.Row
 		memory.compare(&locked)
-		t.SQL, t.tx = tx, tx
+		t.SQL, t.tx, done.FollowsOther = tx, tx, memory.shared
 		t.progress()
 		return t.run(done.Row, &memory.Memory, func(t *Tx) error {
 			before := t.Terms

@@ -18,12 +18,17 @@ import (
 type Relay struct {
 	Pool    *db.Pool
 	Applier *sale.Applier
+	Tracker *sale.Tracker
 }
 
 // Forward copies a commit's events, after any few earlier ones that Redis lacks.
 func (r *Relay) Forward(ctx context.Context, done *door.Commit) error {
 	if len(done.Runs) == 0 || done.Row.Retired {
 		return nil
+	}
+	if done.FollowsOther {
+		// Reading that commit's events and relaying them too would double the work of a busy sale.
+		r.Tracker.AwaitApplied(ctx, done.Row.ID, done.Runs[0].First-1)
 	}
 	applied, sameEpoch, err := r.apply(ctx, done.Row, done.Runs, done.Runs[0].First-1, done.Origin)
 	if behind := done.Row.LastEvent - applied; err != nil || !sameEpoch || behind <= 0 || behind > record.EventsPerRead {

@@ -135,6 +135,8 @@ func (w *Worker) Reconcile(ctx context.Context, saleID string) (row *record.Sale
 			_, err := w.consume(ctx, row, stream)
 			return err
 		})
+	case !isLost(row, stream) && row.ResumeAt <= stream.Applied && stream.Applied < row.LastEvent && w.c.Tracker.AwaitApplied(ctx, saleID, row.LastEvent):
+		busy = true
 	case isLost(row, stream) || stream.Applied < row.LastEvent:
 		busy, err = true, w.repair(ctx, row, stream)
 	}

@@ -175,7 +175,7 @@ var rows = []row{
 		{name: report.Flashgate, run: on(flashgate, waiting)},
 		{name: report.Earlier, run: on(earlierNode, waiting)},
 	}},
-	{"overload", withEarlier(unlimited, overload)},
+	{"overload", []contender{{name: report.Flashgate, run: on(unlimited(flashgate), overload)}}},
 	{"bad-tokens", withEarlier(asItIs, honestBeside(badTokens))},
 	{"repeated-auth", withEarlier(asItIs, honestBeside(repeatedAuth))},
 	{"long-lists", withEarlier(asItIs, honestBeside(longLists))},

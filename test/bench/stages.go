@@ -96,7 +96,7 @@ func purchaseOf(saleID string, user int) domain.Purchase {
 // fill makes an order for each user from first on, as fast as Redis takes them. It stops at the first refusal.
 func (s *stage) fill(saleID string, first, count int) error {
 	group, ctx := errgroup.WithContext(s.ctx)
-	group.SetLimit(2)
+	group.SetLimit(8)
 	for from := first; from < first+count; from += fillChunk {
 		group.Go(func() error {
 			for ctx.Err() == nil {

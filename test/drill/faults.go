@@ -32,6 +32,7 @@ var faults = []fault{
 	{name: "kill-in-sale-pages", inject: (*round).killInSalePages, needs: single, losesRedis: true, extraTime: time.Minute},
 	{name: "kill-in-erasure", inject: (*round).killInErasure},
 	{name: "kill-in-webhook-retry", inject: (*round).killInWebhookRetry},
+	{name: "outdate-memory", inject: (*round).outdateMemory, needs: single, extraTime: time.Minute},
 	{name: "rolling-restart", inject: (*round).rollingRestart},
 
 	{name: "redis-flush", inject: (*round).flushRedis, needs: single, losesRedis: true},

@@ -118,6 +118,43 @@ var mutants = []mutant{
 			{old: "l.allot(next, record[:count], record[count:])", new: "entries, _ := l.collectEntries()\nl.allot(next, entries, record[count:])"},
 		},
 	},
+	{
+		without: "forgetting counts that another node has changed", fault: "outdate-memory", breaks: []checker.Rule{checker.JustCause},
+		patches: []patch{{old: "case stored.Counts != m.stamps.Counts:", new: "case false:"}},
+	},
+	{
+		without: "forgetting the buyers once another node has stored some", fault: "outdate-memory", breaks: []checker.Rule{checker.NoOversell},
+		patches: []patch{{old: "m.users == nil || stored.Buyers != m.stamps.Buyers", new: "m.users == nil"}},
+	},
+	{
+		without: "a draft's guard against another node's commit", fault: "outdate-memory", breaks: []checker.Rule{checker.NoLostOrder},
+		patches: []patch{{old: "due_at = 0, stamp = ? WHERE", new: "due_at = 0 * ? WHERE"}, noKeyOnEvents},
+	},
+	{
+		without: "a draft's guard against an edit", fault: "outdate-memory", breaks: []checker.Rule{checker.FullTime},
+		patches: []patch{keepingTheStampIf("row.Definition != found.Definition"), noKeyOnEvents},
+	},
+	{
+		without: "a draft's guard against a block", fault: "outdate-memory", breaks: []checker.Rule{checker.OpenSale},
+		patches: []patch{{old: "(SELECT size FROM flashgate_block_list) = 0", new: "true"}},
+	},
+	{
+		without: "a draft's guard on the clock", fault: "outdate-memory", breaks: []checker.Rule{checker.FullTime},
+		patches: []patch{{old: "maxClockLag = 250 * time.Millisecond", new: "maxClockLag = time.Hour"}},
+	},
+	{
+		// A refill may well outlast the guard on the clock.
+		without: "a draft's guard against a new epoch", fault: "outdate-memory", breaks: []checker.Rule{checker.NoOversell},
+		patches: []patch{keepingTheStampIf("row.Epoch != found.Epoch"), {old: "maxClockLag = 250 * time.Millisecond", new: "maxClockLag = 1400 * time.Millisecond"}},
+	},
+}
+
+// noKeyOnEvents goes with a draft's guard, because this key would stop some outdated drafts by itself.
+var noKeyOnEvents = patch{old: "PRIMARY KEY (sale_id, last_event)", new: "CHECK (true)"}
+
+func keepingTheStampIf(condition string) patch {
+	const stamping = "row.DueAt, row.Stamp = 0, t.stamp"
+	return patch{old: stamping, new: stamping + "\nif " + condition + " {\nrow.Stamp = found.Stamp\n}"}
 }
 
 // soldOutFlag has a node that was told sold_out repeat that from memory for a second.
