@@ -1,6 +1,7 @@
 package sale
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -253,5 +254,40 @@ func TestANodeDoesNotDenyASaleWhoseDefinitionWasEvicted(t *testing.T) {
 	l.check(l.Streams.server.client.Del(t.Context(), l.Streams.server.key("s", "definition")).Err())
 	if _, err := l.Catalog.Sale(t.Context(), "s"); !errors.Is(err, errNotReady) || len(l.Tracker.Wakeups()) != 1 {
 		t.Fatalf("got %v, and %d calls for a worker", err, len(l.Tracker.Wakeups()))
+	}
+}
+
+// The light way of applying takes the reservation for granted, so a Redis that lacks it must go the long way.
+func TestAConfirmationCountsOnceWhetherOrNotRedisHasItsReservation(t *testing.T) {
+	for _, reserved := range []bool{true, false} {
+		l := startLab(t)
+		origin := Origin{Cursor: Cursor{ID: sentinelID, Nonce: "from a Redis that is gone"}, SaleVersion: 1}
+		if reserved {
+			l.check(l.buy("ann"))
+			origin.Cursor = l.Tracker.TakeHanded("s", 1, l.sentinel).Entries[0].Cursor
+		}
+		order := &domain.Order{ID: "ID", UserID: "ann", Key: "k", Quantity: 1, Status: domain.Confirmed, Version: 2}
+		l.sale.Name(order)
+		run := &domain.Changes{First: 2, List: []domain.Change{{Type: domain.StatusChange(domain.Confirmed), Order: order}}}
+		_, _, err := l.Applier.Apply(t.Context(), "s", domain.Identity{Incarnation: 1}, 1, run, origin)
+		l.check(err)
+		view, err := l.Reader.View(t.Context(), "s", "ann")
+		l.check(err)
+		if view.Sold != 1 || view.Backlog != 0 || view.State.Remaining != 0 || len(view.Orders) != 1 || view.Orders[0].Version != 2 {
+			t.Errorf("reserved %v: got %+v with %+v", reserved, view.Snapshot, view.Orders)
+		}
+	}
+}
+
+func TestAnEntryIsHandedOnlyToAWorkerThatHasStoredAllBeforeIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		epoch int64
+		nonce string
+	}{"another epoch": {2, ""}, "another cursor": {1, "other"}} {
+		l := startLab(t)
+		l.check(l.buy("ann"))
+		if l.Tracker.TakeHanded("s", c.epoch, Cursor{ID: sentinelID, Nonce: cmp.Or(c.nonce, l.sentinel.Nonce)}) != nil {
+			t.Errorf("a worker at %s got it", name)
+		}
 	}
 }

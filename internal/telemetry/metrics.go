@@ -37,7 +37,7 @@ func NewMetrics() *Metrics {
 		return auto.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
 	}
 	seconds, sizes := prometheus.ExponentialBuckets(0.0005, 2, 15), prometheus.ExponentialBuckets(1, 2, 11)
-	return &Metrics{
+	m := &Metrics{
 		Registry:        registry,
 		Connections:     auto.NewGauge(prometheus.GaugeOpts{Name: "connections", Help: "Open WebSocket connections."}),
 		Closed:          counters("connections_closed_total", "Connections that this node closed.", "reason"),
@@ -52,4 +52,8 @@ func NewMetrics() *Metrics {
 		Refills:         auto.NewCounter(prometheus.CounterOpts{Name: "refills_total", Help: "Sales that this node found lost in Redis."}),
 		Webhooks:        counters("webhook_attempts_total", "Attempts to send a webhook.", "outcome"),
 	}
+	for _, way := range []string{"locked", "drafted", "redone"} {
+		m.Commits.WithLabelValues(way)
+	}
+	return m
 }

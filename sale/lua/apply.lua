@@ -94,10 +94,10 @@ local function apply_confirmations()
   local cursor_id, nonce, version = string.match(confirmations, '^(%S+) (%S+) (%S+)')
   local entry = version and version == sale.version and redis.call('XRANGE', stream_key, cursor_id, cursor_id)[1]
   if not entry or entry[2][2] ~= nonce then return false end
-  for orders, class, quantity, word in string.gmatch(confirmations, '\n(%d+) (.) (%d+) (%S+)') do
-    local items = parse_items(word, tonumber(quantity))
+  for number, class, quantity, word in string.gmatch(confirmations, '\n(%d+) (.) (%d+) (%S+)') do
+    local items, orders = parse_items(word, tonumber(quantity)), tonumber(number)
     count(classes[reserved_letter()], items, -orders)
-    count(classes[class], items, tonumber(orders))
+    count(classes[class], items, orders)
   end
   for from = first_field, #ARGV, 1000 do redis.call('HSET', buyers_key, unpack(ARGV, from, math.min(from + 999, #ARGV))) end
   return true

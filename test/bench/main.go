@@ -41,7 +41,7 @@ func main() {
 	}
 	flag.StringVar(&o.only, "only", strings.Join(names, ","), "the `rows` to run")
 	flag.IntVar(&o.runs, "runs", 3, "repeats of each row; the slowest get a third as many, unless -only is given")
-	flag.IntVar(&o.pairs, "pairs", report.EnoughPairs, "a ratio near its target is run until it has this many pairs")
+	flag.IntVar(&o.pairs, "pairs", report.EnoughPairs, "a headline, or a ratio near its target, is run until it has this many pairs")
 	flag.StringVar(&o.against, "against", "", "the `commit` to compare with (default: "+latestRelease+")")
 	flag.StringVar(&o.size, "size", "full", "full, brief (about a tenth) or tiny")
 	flag.StringVar(&o.out, "out", "../../.build/bench", "the `folder` that results are merged into")

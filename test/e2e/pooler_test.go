@@ -35,6 +35,14 @@ func TestARushBehindPgBouncerSellsExactlyTheStock(t *testing.T) {
 	shop.markPaid(shop.orders("s", domain.Confirmed)[0].ID, object{"reference": "r"})
 	receiver.awaitTheFeed(shop, "s")
 
+	shop.openSale("lone", object{"stock": 1000})
+	buyers := 0
+	shop.eventually("an order is stored from memory", func() bool {
+		buyers++
+		shop.connect(0, fmt.Sprint("lone-", buyers)).get(domain.Confirmed, "lone", "k")
+		return shop.metric(0, `transactions_total{way="drafted"}`)+shop.metric(1, `transactions_total{way="drafted"}`) > 0
+	})
+
 	pooler.Kill()
 	shop.awaitStore(domain.StoreDatabase, domain.StoreDown)
 	noError(t, pooler.Start())
@@ -51,6 +59,7 @@ func TestANodeThatFreezesOnASalesRowBehindPgBouncerLosesIt(t *testing.T) {
 	direct := shop.settings.DatabaseURL
 	shop.settings.DatabaseURL = strings.Replace(direct, postgres.Addr(), proxy.Addr(), 1)
 	frozen := shop.startNodeProcess()
+	// The first order comes under the lock, because the node has yet to learn the stock.
 	shop.openSale("s", nil)
 
 	proxy.Intercept("INSERT INTO flashgate_orders", sync.OnceFunc(func() { _ = testenv.Suspend(frozen.cmd.Process) }))

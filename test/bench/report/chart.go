@@ -12,10 +12,10 @@ const (
 	nameWidth, barWidth     = 112, 200
 )
 
-// Chart draws each side-by-side figure as a panel of bars with a scale of its own, starting at zero.
+// Chart draws each headline as a panel of bars with a scale of its own, starting at zero.
 func (r Results) Chart() string {
 	var panels [][]line
-	for _, l := range r.measured(sideBySide) {
+	for _, l := range r.measured(headlines) {
 		if l.label != "" {
 			own := l
 			own.other = Flashgate

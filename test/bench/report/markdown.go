@@ -90,7 +90,7 @@ func (r Results) ratio(l line) (ratio, verdict string) {
 	if !measured {
 		return "", ""
 	}
-	return q.String(), q.verdict(l.target)
+	return q.String(), q.verdict(l)
 }
 
 // against names the earlier code, or codes, that the results compare with.
@@ -168,6 +168,7 @@ func (r Results) Markdown() string {
 	}
 	besideHeader := "work | Flashgate | " + r.against() + " | ratio | target | met"
 	text := table("Side by side", "work | Flashgate | rival | its figure | ratio | target | met", sides) +
+		table("Counted", "work | Flashgate | tuned rival | ratio | target | met", r.pairs(counted)) +
 		withNote(table("Crowds and costly clients", besideHeader, r.pairs(crowds)),
 			"A target is for the ratio where there is one, and otherwise for Flashgate's figure.") +
 		withNote(table("Payments", besideHeader, r.pairs(payments)),

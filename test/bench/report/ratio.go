@@ -49,15 +49,17 @@ func (r Row) ratio(l line) (q ratio, measured bool) {
 	return q, true
 }
 
-func (q ratio) isNear(t target) bool {
-	return t != none && !t.absolute && q.median > t.bound/runsDifferBy && q.median < t.bound*runsDifferBy
+// needsPairs is true for a headline, and for a ratio that is near its target.
+func (q ratio) needsPairs(l line) bool {
+	t := l.target
+	return slices.Contains(headlines, l) || t != none && !t.absolute && q.median > t.bound/runsDifferBy && q.median < t.bound*runsDifferBy
 }
 
-func (q ratio) verdict(t target) string {
-	if q.isNear(t) && len(q.pairs) < EnoughPairs {
+func (q ratio) verdict(l line) string {
+	if q.needsPairs(l) && len(q.pairs) < EnoughPairs {
 		return "too few pairs"
 	}
-	return t.verdict(Figure{q.median, q.ownCapped})
+	return l.target.verdict(Figure{q.median, q.ownCapped})
 }
 
 func (q ratio) String() string {
@@ -77,11 +79,11 @@ func (q ratio) String() string {
 	return fmt.Sprintf("%s (%s to %s, %d pairs)", text, number(slices.Min(q.pairs)), number(slices.Max(q.pairs)), len(q.pairs))
 }
 
-// NearTargets names the contenders to whom the row of that name has a ratio that is near its target.
+// NearTargets names the contenders to whom the row of that name has a ratio that needs enough pairs.
 func (r Row) NearTargets(name string) (contenders []string) {
 	for _, l := range allLines {
 		q, measured := r.ratio(l)
-		if l.row == name && measured && q.isNear(l.target) && !slices.Contains(contenders, l.other) {
+		if l.row == name && measured && q.needsPairs(l) && !slices.Contains(contenders, l.other) {
 			contenders = append(contenders, l.other)
 		}
 	}

@@ -33,7 +33,7 @@ func TestResultsAreShownSavedAndMerged(t *testing.T) {
 			}
 		}
 	}
-	wantLines("| 300 ms (100 to 900) | echo | 200 ms (100 to 300) | 5 (1 to 9, 2 pairs) | at most 1.5 | **no** |", "| over 10,000 ms | under 0.09 (1 pair) |")
+	wantLines("| 300 ms (100 to 900) | echo | 200 ms (100 to 300) | 5 (1 to 9, 2 pairs) | at most 1.5 | too few pairs |", "| over 10,000 ms | under 0.09 (1 pair) |")
 	if err := xml.Unmarshal([]byte(results.Chart()), new(struct{})); err != nil || strings.Count(results.Chart(), `height="15"`) != 3 {
 		t.Errorf("want three bars: %v\n%s", err, results.Chart())
 	}
@@ -66,7 +66,7 @@ func TestFiguresAndTargetsMayBeZero(t *testing.T) {
 		{"checkout", "per_s", Figure{}, Figure{Value: 150}, "| 0/s | 150/s | 0 (1 pair) | at least 0.9 | **no** |"},
 		{"meanwhile", "other_pay_p99_ms", Figure{Value: 90}, Figure{Value: 900, Capped: true}, "| 90 ms | over 900 ms |  | at most 250 ms | yes |"},
 		{"meanwhile", "other_pay_p99_ms", Figure{Value: 90, Capped: true}, Figure{}, "| over 90 ms | 0 ms |  | at most 250 ms | **no** |"},
-		{"winners", "per_s", Figure{Value: 120}, Figure{Value: 100}, "| 1.2 (1 pair) | at least 0.9 | yes |"},
+		{"busy", "per_s", Figure{Value: 120}, Figure{Value: 100}, "| 1.2 (1 pair) | at least 0.9 | yes |"},
 	} {
 		row := Row{Size: "full", Contenders: map[string]Contender{}}
 		row.Add(Flashgate, time.Time{}, Figures{c.metric: c.own})

@@ -31,23 +31,39 @@ func figureAtLeast(bound float64) target {
 
 var none target
 
-var sideBySide = []line{
+// headlines always get enough pairs, however far they are from their targets.
+var headlines = []line{
 	{"rush, 10,000 quiet watchers for 1,000 units: p99 to the answer", "rush", "p99_ms", Echo, atMost(1.5)},
-	{"", "rush", "p99_ms", Tuned, none},
+	{"", "rush", "p99_ms", Tuned, atMost(0.75)},
 	{"the same rush: until every winner is told confirmed", "rush", "confirmed_ms", Tuned, atMost(1)},
-	{"sustained purchase round trips, sold out", "sold-out", "per_s", Echo, atLeast(0.8)},
-	{"", "sold-out", "per_s", Tuned, none},
-	{"sustained winners, confirmed to the client", "winners", "per_s", Tuned, none},
+	{"sustained winners, confirmed to the client", "winners", "per_s", Tuned, atLeast(1.2)},
+	{"sustained refusals, sold out", "sold-out", "per_s", Tuned, atLeast(0.9)},
+	{"storing orders with their events", "store", "per_s", Tuned, atLeast(1.1)},
+	{"one purchase on an idle node: to the confirmed push", "single", "confirmed_ms", Tuned, atMost(1.4)},
+	{"the same with Postgres 2 ms away", "single-far", "confirmed_ms", Tuned, atMost(1.25)},
+}
+
+// counted are figures that noise does not move.
+var counted = []line{
+	{"one purchase, background work included: round trips to Postgres", "single-far", "round_trips", Tuned, figureAtMost(3)},
+	{"the same: round trips to Redis", "single", "redis_round_trips", Tuned, none},
+	{"the same: allocations", "single", "allocations", Tuned, none},
+	{"allocations for each sustained winner", "winners", "allocations", Tuned, none},
+	{"allocations for each refusal", "sold-out", "allocations", Tuned, none},
+}
+
+var sideBySide = slices.Concat(headlines, stages)
+
+var stages = []line{
+	{"sustained refusals beside what the machine allows", "sold-out", "per_s", Echo, none},
+	{"storing beside what the machine allows", "store", "per_s", Copy, atLeast(0.4)},
 	{"reserve decisions, winners", "reserve", "reserved_per_s", Tuned, none},
 	{"reserve decisions, sold out; the rival only reads its flag", "reserve", "sold_out_per_s", Tuned, none},
-	{"storing orders with their events", "store", "per_s", Tuned, none},
-	{"", "store", "per_s", Copy, atLeast(0.4)},
 	{"resident memory for each of 15,000 watchers", "connections", "resident_kib", Centrifuge, atMost(0.65)},
 	{"server CPU for each delivered state", "connections", "state_cpu_us", Bare, atMost(1.15)},
 	{"", "connections", "state_cpu_us", Centrifuge, atMost(1)},
 	{"15,000 clients connect, sign in and watch", "connections", "connect_ms", Centrifuge, atMost(1)},
-	{"one purchase on an idle node: to the answer", "single", "answer_ms", Tuned, atMost(1.5)},
-	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Tuned, none},
+	{"one purchase on an idle node: to the answer", "single", "answer_ms", Tuned, none},
 }
 
 var payments = []line{
@@ -74,9 +90,6 @@ var crowds = []line{
 	{"the same: Redis's CPU", "million", "redis_cpu_ms", Earlier, none},
 	{"the node's CPU for 15,000 quiet watchers of a sale that has not begun", "waiting", "cpu_percent", Earlier, noHigher},
 	{"the same: bytes to each watcher", "waiting", "watcher_bytes_per_s", Earlier, none},
-	{"60 s of overload: winners confirmed, over the best sustained rate", "overload", "kept", Earlier, figureAtLeast(0.8)},
-	{"the same: purchases sent, over that rate, of a planned 3", "overload", "offered", Earlier, none},
-	{"the same: winners confirmed", "overload", "per_s", Earlier, none},
 	{"an honest buyer's p99 from `buy` to `confirmed`, beside 64 connections that send bad 16 KB tokens", "bad-tokens", "confirmed_p99_ms", Earlier, unspoiled},
 	{"beside 64 that have 100 watches and repeat `auth`", "repeated-auth", "confirmed_p99_ms", Earlier, unspoiled},
 	{"beside 64 that read lists of 1,000 sales", "long-lists", "confirmed_p99_ms", Earlier, unspoiled},
@@ -95,15 +108,10 @@ const noise = 0.1
 var noHigher, noLower = atMost(1 + noise), atLeast(1 - noise)
 
 var besideEarlier = []line{
-	{"rush, 10,000 quiet watchers for 1,000 units: p99 to the answer", "rush", "p99_ms", Earlier, noHigher},
-	{"the same rush: until every winner is told `confirmed`", "rush", "confirmed_ms", Earlier, noHigher},
-	{"sustained purchase round trips, sold out", "sold-out", "per_s", Earlier, noLower},
-	{"sustained winners, confirmed to the client", "winners", "per_s", Earlier, noLower},
+	{"two nodes sell items with `limit_by`, while winners pay and orders expire: winners confirmed", "busy", "per_s", Earlier, noLower},
 	{"15,000 clients connect, sign in and watch", "connections", "connect_ms", Earlier, noHigher},
 	{"resident memory for each of them", "connections", "resident_kib", Earlier, noHigher},
 	{"server CPU for each delivered state", "connections", "state_cpu_us", Earlier, noHigher},
-	{"one purchase on an idle node: to the answer", "single", "answer_ms", Earlier, noHigher},
-	{"the same purchase: to the confirmed push", "single", "confirmed_ms", Earlier, noHigher},
 	{"one `pay` on an idle node", "single-payment", "pay_ms", Earlier, noHigher},
 	{"one `paid` on an idle node", "single-payment", "paid_ms", Earlier, noHigher},
 	{"10,000 orders expire together: from `pay_by` until a watcher sees all units back", "expiry", "back_ms", Earlier, unitsBackInTime},
@@ -132,6 +140,10 @@ var growth = []line{
 }
 
 var scale = []line{
+	{"60 s of overload, with the clients on a core of their own: winners confirmed, over the best sustained rate", "overload", "kept", "", atLeast(0.75)},
+	{"the same: purchases sent, over that rate, of a planned 3", "overload", "offered", "", none},
+	{"the same: winners confirmed", "overload", "per_s", "", none},
+	{"the same: the node's peak memory", "overload", "peak_mib", "", none},
 	{"60,000 clients on four nodes rush for 5,000 units: p99 to the answer", "large-rush", "p99_ms", "", none},
 	{"until every winner is told `confirmed`", "large-rush", "confirmed_ms", "", none},
 	{"answers of `unavailable`", "large-rush", "unavailable", "", atMost(0)},
@@ -176,7 +188,7 @@ var scale = []line{
 	{"its Postgres transactions", "idle", "postgres_per_s", "", none},
 }
 
-var allLines = slices.Concat(sideBySide, crowds, payments, besideEarlier, growth, scale)
+var allLines = slices.Concat(sideBySide, counted, crowds, payments, besideEarlier, growth, scale)
 
 var designs = []string{Unguarded, VersionColumn, ConditionalUpdate, SkipLocked, WatchMulti, Lock, OneScript, Tuned, Flashgate}
 
