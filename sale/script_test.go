@@ -271,10 +271,12 @@ func TestAConfirmationCountsOnceWhetherOrNotRedisHasItsReservation(t *testing.T)
 		run := &domain.Changes{First: 2, List: []domain.Change{{Type: domain.StatusChange(domain.Confirmed), Order: order}}}
 		_, _, err := l.Applier.Apply(t.Context(), "s", domain.Identity{Incarnation: 1}, 1, run, origin)
 		l.check(err)
-		view, err := l.Reader.View(t.Context(), "s", "ann")
+		view, err := l.Reader.View(t.Context(), "s", "")
 		l.check(err)
-		if view.Sold != 1 || view.Backlog != 0 || view.State.Remaining != 0 || len(view.Orders) != 1 || view.Orders[0].Version != 2 {
-			t.Errorf("reserved %v: got %+v with %+v", reserved, view.Snapshot, view.Orders)
+		repeat, err := l.Reserver.purchases.Ask("s", domain.Purchase{Buyer: domain.Buyer{UserID: "ann"}, SaleID: "s", Key: "k", Quantity: 1})
+		l.check(err)
+		if view.Sold != 1 || view.Backlog != 0 || view.State.Remaining != 0 || repeat.order == nil || repeat.order.Version != 2 {
+			t.Errorf("reserved %v: got %+v with %+v", reserved, view.Snapshot, repeat)
 		}
 	}
 }

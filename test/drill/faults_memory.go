@@ -89,6 +89,14 @@ func (o *outdating) buy(ctx context.Context, n *node, userID, key string) (order
 	return order, errors.Join(waitErr, err)
 }
 
+// reserve is buy at the keeper, and does not wait for the order to be stored.
+func (o *outdating) reserve(ctx context.Context, userID string) (order checker.Order, err error) {
+	err = o.settle(ctx, func(*node) error {
+		return o.asBuyer(ctx, o.keeper, userID, http.MethodPost, "/sales/"+o.id+"/orders", fields{"key": "k"}, &order)
+	})
+	return order, err
+}
+
 // onDraft calls strike once, as the keeper sends a draft with that user's order alone. Other statements have spaces.
 func (o *outdating) onDraft(userID string, strike func()) (stop func()) {
 	return o.keeper.postgresProxy.Intercept(o.draftOf(userID), sync.OnceFunc(strike))
@@ -138,8 +146,12 @@ func (o *outdating) editElsewhere(ctx context.Context) error {
 
 // wantTimeToPay buys, and wants that time to have begun at since or later.
 func (o *outdating) wantTimeToPay(ctx context.Context, userID string, since time.Time, payWithin time.Duration) error {
-	_, err := o.buy(ctx, o.keeper, userID, "k")
-	payBy := o.number(ctx, "SELECT pay_by FROM flashgate_orders WHERE sale_id = $1 AND user_id = $2", o.id, userID)
+	var payBy int64
+	order, err := o.reserve(ctx, userID)
+	err = errors.Join(err, await(ctx, "the order's row", func() bool {
+		payBy = o.number(ctx, "SELECT pay_by FROM flashgate_orders WHERE id = $1", order.ID)
+		return payBy > 0
+	}))
 	if short := since.Add(payWithin).Sub(time.UnixMilli(payBy)); payBy > 0 && short > heldUpFor/2 {
 		o.violate(o.id, checker.FullTime, "%s has %v too little time to pay", userID, short)
 	}
@@ -198,10 +210,7 @@ func (o *outdating) refillElsewhere(ctx context.Context) error {
 		refilled <- errors.Join(o.onlyRedis().Client.Del(ctx, o.stores.Key(o.id, "stream")).Err(),
 			o.asShopVia(ctx, o.other, http.MethodPost, "/sales/"+o.id+"/rebuild", nil))
 	})()
-	var lost checker.Order
-	err := o.settle(ctx, func(*node) error {
-		return o.asBuyer(ctx, o.keeper, userID, http.MethodPost, "/sales/"+o.id+"/orders", fields{"key": "k"}, &lost)
-	})
+	lost, err := o.reserve(ctx, userID)
 	if err = errors.Join(err, await(ctx, "the refill", func() bool { return len(refilled) > 0 })); err != nil {
 		return err
 	}
