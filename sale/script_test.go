@@ -266,7 +266,7 @@ func TestAConfirmationCountsOnceWhetherOrNotRedisHasItsReservation(t *testing.T)
 			l.check(l.buy("ann"))
 			origin.Cursor = l.Tracker.TakeHanded("s", 1, l.sentinel).Entries[0].Cursor
 		}
-		order := &domain.Order{ID: "ID", UserID: "ann", Key: "k", Quantity: 1, Status: domain.Confirmed, Version: 2}
+		order := &domain.Order{ID: "ID", UserID: "ann", Key: "k", Quantity: 1, Status: domain.Confirmed, Version: 2, CreatedAt: domain.Now()}
 		l.sale.Name(order)
 		run := &domain.Changes{First: 2, List: []domain.Change{{Type: domain.StatusChange(domain.Confirmed), Order: order}}}
 		_, _, err := l.Applier.Apply(t.Context(), "s", domain.Identity{Incarnation: 1}, 1, run, origin)
