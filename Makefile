@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 # The linter caches findings with their paths, so two checkouts must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache
 
-.PHONY: help run build dev test test-go test-drill test-bench test-web test-budget bench drill drill-mutants lint lint-tools tools node
+.PHONY: help run build dev test test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -54,6 +54,11 @@ test-web: $(WEB_PACKAGES) ## Run the JavaScript and browser tests
 	go build -o .build/flashgate .
 	go build -o .build/relay ./test/beacontest/relay
 	cd client-demo && FLASHGATE_BIN="$(CURDIR)/.build/flashgate" RELAY_BIN="$(CURDIR)/.build/relay" npm test
+
+test-browsers: $(WEB_PACKAGES) ## Take a buyer through a sale in Firefox and WebKit; needs Linux
+	@bash .ci/tools firefox geckodriver webkit xvfb
+	go build -o .build/flashgate .
+	cd client-demo && FLASHGATE_BIN="$(CURDIR)/.build/flashgate" node --test --test-force-exit --test-reporter=spec test/other-browsers/*.test.js
 
 drill: ## Break nodes and stores in the middle of sales, and check the promises (DRILL="-seed 1 -faults 50")
 	@bash .ci/tools redis postgres

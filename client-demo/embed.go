@@ -8,9 +8,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"path"
 	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -19,7 +22,7 @@ import (
 //go:embed sdk/*.js shop console
 var embedded embed.FS
 
-// A sale's picture may live on any host. Everything else comes from this one, and no text can become markup.
+// A sale's picture and the shop's logo may live on any host. Everything else comes from this one, and no text can become markup.
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; " +
 	"img-src 'self' blob: https: http:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; connect-src 'self'"
@@ -42,6 +45,7 @@ var contentTypes = map[string]string{
 	".css":  "text/css; charset=utf-8",
 	".json": "application/json",
 	".svg":  "image/svg+xml",
+	".csv":  "text/csv; charset=utf-8",
 }
 
 // ShopConfig tells the shop page how a buyer signs in and pays.
@@ -52,13 +56,52 @@ type ShopConfig struct {
 	LoginURL string `json:"login_url,omitempty"`
 	// AlipayMethods lists the ways to pay Alipay that are switched on: qr, mobile_web or both. Empty means qr.
 	AlipayMethods []string `json:"alipay_methods,omitempty"`
+	// These are the shop's own, in place of Flashgate's.
+	Name    string `json:"name,omitempty"`
+	LogoURL string `json:"logo_url,omitempty"`
+	Color   string `json:"color,omitempty"`
 }
 
-// Shop serves the shop page at /, and its files under /shop/ and /sdk/.
-func Shop(config ShopConfig) http.Handler {
-	files := load("shop/index.html", "shop", "sdk")
+// Shop serves the settings that the shop page and the buy button read. With page set, it serves the shop page at / too.
+func Shop(config ShopConfig, page bool) http.Handler {
+	files := site{}
+	if page {
+		files = load("shop/index.html", "shop")
+	}
 	files["/shop/config.json"] = newFile("config.json", must(json.Marshal(config)))
 	return files
+}
+
+// WithScripts serves the client and the buy button, with all that they load, and passes other requests on. Any origin may
+// read them, so that the button can start on a page that is not allowed, and say so.
+func WithScripts(next http.Handler) http.Handler {
+	files := load("", "sdk", "shop")
+	maps.DeleteFunc(files, func(name string, _ file) bool { return path.Ext(name) == ".html" || name == "/" })
+	files["/sdk/widget.css"] = newFile("widget.css", widgetStyles())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, found := files[r.URL.Path]; !found {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin")
+		files.ServeHTTP(w, r)
+	})
+}
+
+var inRem = regexp.MustCompile(`[\d.]+rem\b`)
+
+// widgetStyles is the shop page's styles for a shadow root. They lose all that the host page could reach: its root element,
+// and the font size of that.
+func widgetStyles() []byte {
+	var styles string
+	for _, name := range []string{"shared/base.css", "shop.css", "sale.css", "order.css", "widget.css"} {
+		styles += string(must(embedded.ReadFile("shop/" + name)))
+	}
+	styles = strings.NewReplacer("@media (prefers-color-scheme: dark) {\n  :root {", "@media all {\n  .widget.dark {", ":root {", ".widget {", "\nbody {", "\n.widget > * {").Replace(styles)
+	return []byte(inRem.ReplaceAllStringFunc(styles, func(size string) string {
+		return fmt.Sprintf("%.5gpx", 16*must(strconv.ParseFloat(strings.TrimSuffix(size, "rem"), 64)))
+	}))
 }
 
 // Console serves the console at /, its files under /console/, and those that it shares with the shop page.

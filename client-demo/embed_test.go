@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -24,7 +25,7 @@ func get(t *testing.T, handler http.Handler, path, etag string) *httptest.Respon
 }
 
 func TestEveryFileIsServedWithItsTypeAndThePolicy(t *testing.T) {
-	shop, console := Shop(ShopConfig{}), Console()
+	shop, console := WithScripts(Shop(ShopConfig{}, true)), Console()
 	err := fs.WalkDir(embedded, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -56,6 +57,19 @@ func TestEveryFileIsServedWithItsTypeAndThePolicy(t *testing.T) {
 	}
 }
 
+func TestWithoutTheShopPageOnlyItsPagesAreMissing(t *testing.T) {
+	node := WithScripts(Shop(ShopConfig{}, false))
+	for path, want := range map[string]int{"/": 404, "/shop/pay.html": 404, "/sdk/widget.js": 200, "/shop/widget.js": 200, "/shop/config.json": 200} {
+		if got := get(t, node, path, "").Code; got != want {
+			t.Errorf("%s: status %d", path, got)
+		}
+	}
+	styles := get(t, node, "/sdk/widget.css", "").Body.String()
+	if reach := regexp.MustCompile(`\drem|:root|prefers-color-scheme|\nbody`).FindString(styles); reach != "" || !strings.Contains(styles, ".widget.dark {") {
+		t.Errorf("the button's styles have %q, or no dark colours", reach)
+	}
+}
+
 func TestThePolicyNamesTheHostsOwnSocketsAndNothingMore(t *testing.T) {
 	for host, want := range map[string]string{
 		"sale.example.com":    "connect-src 'self' ws://sale.example.com wss://sale.example.com",
@@ -66,7 +80,7 @@ func TestThePolicyNamesTheHostsOwnSocketsAndNothingMore(t *testing.T) {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
 		request.Host = host
 		answer := httptest.NewRecorder()
-		Shop(ShopConfig{}).ServeHTTP(answer, request)
+		Shop(ShopConfig{}, true).ServeHTTP(answer, request)
 		if got := answer.Header().Get("Content-Security-Policy"); !strings.HasSuffix(got, want) {
 			t.Errorf("%s: the policy is %s", host, got)
 		}
@@ -75,7 +89,7 @@ func TestThePolicyNamesTheHostsOwnSocketsAndNothingMore(t *testing.T) {
 
 func TestAnythingElseIsNotFoundInJSON(t *testing.T) {
 	for _, path := range []string{"/v1/nope", "/shop/", "/console/main.js", "/sdk/package.json", "/shop/../embed.go"} {
-		answer := get(t, Shop(ShopConfig{}), path, "")
+		answer := get(t, Shop(ShopConfig{}, true), path, "")
 		var refusal domain.Error
 		err := json.Unmarshal(answer.Body.Bytes(), &refusal)
 		if err != nil || answer.Code != http.StatusNotFound || refusal.Code != domain.NotFound {
@@ -85,14 +99,14 @@ func TestAnythingElseIsNotFoundInJSON(t *testing.T) {
 }
 
 func TestConfigTellsThePageHowToSignIn(t *testing.T) {
-	got := get(t, Shop(ShopConfig{LoginURL: "https://shop.example/login"}), "/shop/config.json", "").Body.String()
+	got := get(t, Shop(ShopConfig{LoginURL: "https://shop.example/login"}, true), "/shop/config.json", "").Body.String()
 	if want := `{"guest":false,"login_url":"https://shop.example/login"}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestConfigTellsThePageHowToPayAlipay(t *testing.T) {
-	got := get(t, Shop(ShopConfig{AlipayMethods: []string{"qr", "mobile_web"}}), "/shop/config.json", "").Body.String()
+	got := get(t, Shop(ShopConfig{AlipayMethods: []string{"qr", "mobile_web"}}, true), "/shop/config.json", "").Body.String()
 	if want := `{"guest":false,"alipay_methods":["qr","mobile_web"]}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -476,6 +476,34 @@ paths:
                 properties:
                   ok: {type: boolean}
         default: {$ref: '#/components/responses/Error'}
+  /v1/admin/sheets/check:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    post:
+      operationId: checkSheet
+      summary: What applying a sheet or a sale file would make, change and prune; changes nothing
+      tags: [admin]
+      security:
+      - admin: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, content]
+              properties:
+                name: {type: string, description: The file's name.}
+                content: {type: string, description: 'The file in base64, up to 4 MiB before that.'}
+                tz: {type: string, description: 'The zone of times that have no offset, such as Europe/Berlin.'}
+                defaults: {type: string, description: JSON or YAML with the fields that a sale gets if it leaves them out.}
+                prune: {type: string, description: A tag.}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Plan'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/admin/sales/{sale_id}/report:
     servers:
     - {url: 'http://127.0.0.1:8081'}
@@ -675,6 +703,27 @@ paths:
       parameters:
       - {$ref: '#/components/parameters/sale_id'}
       - {$ref: '#/components/parameters/user_id'}
+      - {$ref: '#/components/parameters/status'}
+      - {$ref: '#/components/parameters/fulfillable'}
+      - {$ref: '#/components/parameters/fulfil_reference'}
+      - {name: raw, in: query, description: 'For programs: no apostrophes, and no byte-order mark.', schema: {type: boolean}}
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv: {}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/admin/tags/{tag}/export:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    get:
+      operationId: exportOrdersOfTag
+      summary: The orders of all sales that have a tag, as one CSV
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {name: tag, in: path, required: true, schema: {type: string}}
       - {$ref: '#/components/parameters/status'}
       - {$ref: '#/components/parameters/fulfillable'}
       - {$ref: '#/components/parameters/fulfil_reference'}
@@ -1208,6 +1257,7 @@ paths:
       - {$ref: '#/components/parameters/after'}
       - {name: operator, in: query, schema: {type: string}}
       - {name: target, in: query, schema: {type: string}}
+      - {name: about, in: query, description: 'As target, and for a sale also the entries of its orders.', schema: {type: string}}
       - {name: sort, in: query, schema: {type: string, enum: [oldest, newest], default: oldest}}
       responses:
         '200':
@@ -1455,15 +1505,49 @@ components:
             sale.fulfil, order.fulfil, order.paid, order.cancel, order.extend, order.shipping, order.refund, order.refund_sent, webhook.retry,
             user.block, user.unblock, user.erase, operator.add, operator.remove]
         target: {type: string, description: 'The id of the sale, order, webhook or user, or the name of the operator.'}
+        sale_id: {type: string, description: 'The sale, if the target is an order.'}
         changes:
+          type: array
+          items: {$ref: '#/components/schemas/FieldChange'}
+    FieldChange:
+      type: object
+      required: [field]
+      properties:
+        field: {type: string, description: 'Such as price, or variants.m.stock.'}
+        from: {description: Any JSON value. It is absent if the field was unset.}
+        to: {description: Any JSON value. It is absent if the field is now unset.}
+    Plan:
+      type: object
+      required: [sales, missing]
+      properties:
+        sales:
           type: array
           items:
             type: object
-            required: [field]
+            required: [sale]
             properties:
-              field: {type: string, description: 'Such as price, or variants.m.stock.'}
-              from: {description: Any JSON value. It is absent if the field was unset.}
-              to: {description: Any JSON value. It is absent if the field is now unset.}
+              sale: {$ref: '#/components/schemas/Sale'}
+              row: {type: integer, description: Where the sale starts in a sheet.}
+              current: {$ref: '#/components/schemas/Sale'}
+              changes:
+                type: array
+                items: {$ref: '#/components/schemas/FieldChange'}
+              refusal:
+                description: What a PUT of this sale from a file would be answered now, unless it would be accepted.
+                type: object
+                required: [code, message]
+                properties:
+                  code: {type: string}
+                  message: {type: string}
+        missing:
+          description: The sales with the tag to prune that the file lacks.
+          type: array
+          items:
+            type: object
+            required: [sale, has_orders]
+            properties:
+              sale: {$ref: '#/components/schemas/Sale'}
+              has_orders: {type: boolean}
     SaleAndState:
       type: object
       required: [sale, state]

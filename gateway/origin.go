@@ -29,6 +29,8 @@ func guardOrigin(allowed []string, next http.Handler) http.Handler {
 		case strings.EqualFold(host, r.Host), slices.Contains(allowed, origin), slices.Contains(allowed, "*"):
 			withCORS.ServeHTTP(w, r)
 		default:
+			// The page may read the refusal, so that it can say what is wrong.
+			w.Header().Set("Access-Control-Allow-Origin", "*")
 			httpapi.WriteJSON(w, http.StatusForbidden,
 				domain.Refuse(domain.Unauthorized, "the origin %.100q is not in FLASHGATE_ALLOWED_ORIGINS", origin))
 		}

@@ -14,8 +14,10 @@ const TOKEN = "flashgate.admin-token";
 const READ_TIMEOUT_MS = 15_000;
 const WRITE_TIMEOUT_MS = 60_000;
 const LONG_TIMEOUT_MS = 600_000;
-const LONG_ROUTES = /\/(audit|export|erase|fulfil)$/;
+const LONG_ROUTES = /\/(audit|export|erase|fulfil|sheets\/check)$/;
 const MAX_SALES = 10_000;
+/** A new sale ignores the version, and one that exists refuses this one. So a creation never replaces a sale. */
+export const NO_SUCH_VERSION = Number.MAX_SAFE_INTEGER;
 const thisTab = storage("sessionStorage");
 
 /** The admin API, with the token that this tab was given. */
@@ -46,10 +48,11 @@ export class Api {
    * @param {Route} route the method, and the path after /v1/admin
    * @param {Routes[Route]["params"]} params those that the path does not name go into the query
    * @param {Routes[Route]["body"]} [body]
+   * @param {Record<string, string>} [headers]
    * @returns {Promise<Routes[Route]["answer"]>}
    */
-  call(route, params, body) {
-    return this.#send(route, params, body, async (response) => parseExactly(await response.text()));
+  call(route, params, body, headers) {
+    return this.#send(route, params, body, async (response) => parseExactly(await response.text()), headers);
   }
 
   async sales() {
@@ -84,8 +87,9 @@ export class Api {
    * @param {object} params
    * @param {unknown} body
    * @param {(response: Response) => Promise<Answer>} read
+   * @param {Record<string, string>} [headers]
    */
-  async #send(route, params, body, read) {
+  async #send(route, params, body, read, headers) {
     const { token } = this;
     const [method, path] = route.split(" ");
     const timeoutMs = LONG_ROUTES.test(path) ? LONG_TIMEOUT_MS : method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS;
@@ -93,7 +97,7 @@ export class Api {
     try {
       const response = await fetch(BASE + address(path, params), {
         method,
-        headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+        headers: { ...headers, Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
         body: body === undefined ? undefined : JSON.stringify(body),
         signal: AbortSignal.timeout(timeoutMs),
         // Otherwise the browser holds a request back while an equal one hangs.
@@ -107,7 +111,8 @@ export class Api {
     } catch {
       refusal = { code: "unavailable", message: "the server did not answer" };
     }
-    throw method !== "GET" && refusal.code === "unavailable" ? new InDoubt(refusal.message) : fromWire(refusal);
+    const changes = method !== "GET" && !path.endsWith("/check");
+    throw changes && refusal.code === "unavailable" ? new InDoubt(refusal.message) : fromWire(refusal);
   }
 
   /** The header has whole seconds, so a small difference means nothing. @param {Response} response */

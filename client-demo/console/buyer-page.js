@@ -22,8 +22,9 @@ export const buyerPage = (desk) => {
   /** @param {boolean} force @returns {Promise<Outcome>} */
   async function send(force) {
     const { order_count: erased } = await api.call("POST /users/{user_id}/erase", { user_id, force });
-    await orders.source.restart();
     if (erased === 0) return { tone: "warn", text: `Nothing was erased. ${noOrderText(user_id)}` };
+    // The heading, the address and the way back would all keep the id.
+    await work.go("#/orders", { forget: true });
     return { text: `The buyer is erased from ${counted(erased, "order")}.` };
   }
 

@@ -58,22 +58,23 @@ const LINKS = { sale: saleLink, order: orderLink, user: buyerLink };
 /** @param {Entry} entry */
 const kindOf = (entry) => entry.action.split(".")[0];
 
-/** @param {string} name @param {unknown} value @param {unknown} currency @returns {Content} */
-function valueOf(name, value, currency) {
+/** @param {string} name @param {unknown} value @param {unknown} currency @param {string} [zone] @returns {Content} */
+function valueOf(name, value, currency, zone) {
   if (value === undefined) return "none";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (name === "items" && Array.isArray(value)) return unitsText(value);
   const text = typeof value === "string" ? value : Array.isArray(value) ? value.join(", ") : JSON.stringify(value);
   if (/(^|\.)metadata(\.|$)/.test(name)) return text;
-  if (typeof value === "string" && /(_at|^pay_by)$/.test(name)) return when(value);
+  if (typeof value === "string" && /(_at|^pay_by)$/.test(name)) return when(value, zone);
   if (typeof value !== "number") return text;
   if (name === "pay_within_ms") return duration(value);
   if (!/price$|^amount$|^postage\./.test(name)) return text;
   return typeof currency === "string" ? money({ amount: value, currency }) : `${text} minor units`;
 }
 
-/** @param {Entry} entry @param {string} [currency] the sale's, as it is now */
-function changesOf({ changes = [] }, currency) {
+/** @param {Partial<Entry>} entry @param {string} [currency] the sale's, as it is now @param {string} [zone] */
+export function changesOf({ changes = [], action }, currency, zone) {
+  const isOfOrder = action?.startsWith("order.");
   const currencies = changes.find(({ field }) => field === "currency") ?? { from: currency, to: currency };
   /** @param {Change} change */
   function line({ field, from, to }) {
@@ -83,9 +84,17 @@ function changesOf({ changes = [] }, currency) {
     const label = variant
       ? `${shortLabelOf(`variants.${name}`) ?? words(name)} of ${variant}`
       : (shortLabelOf(name) ?? words(name));
-    return [`${label}: `, valueOf(name, from, currencies.from), " → ", valueOf(name, to, currencies.to)].flat();
+    if (isOfOrder && from === undefined) return [`${label}: `, valueOf(name, to, currencies.to)].flat();
+    return [
+      `${label}: `,
+      valueOf(name, from, currencies.from, zone),
+      " → ",
+      valueOf(name, to, currencies.to, zone),
+    ].flat();
   }
-  return changes.filter(({ field }) => !UNSAID.includes(field)).map((change) => h("p.hint", null, line(change)));
+  return changes
+    .filter(({ field }) => !UNSAID.includes(field) && !(isOfOrder && field === "currency"))
+    .map((change) => h("p.hint", null, line(change)));
 }
 
 /** @param {Entry[]} entries @param {boolean} withTarget @param {(saleId: string) => string | undefined} currencyOf */
@@ -93,7 +102,7 @@ const logTable = (entries, withTarget, currencyOf) =>
   table(entries, "Nothing is in the log.", (entry) => entry.id, {
     What: (entry) => [
       h("b", null, ACTIONS[entry.action] ?? entry.action),
-      ...changesOf(entry, currencyOf(entry.target)),
+      ...changesOf(entry, currencyOf(entry.sale_id ?? entry.target)),
     ],
     To: withTarget && ((entry) => LINKS[kindOf(entry)]?.(entry.target) ?? entry.target),
     Who: (entry) => operatorLink(entry.operator),
@@ -106,14 +115,15 @@ const logTable = (entries, withTarget, currencyOf) =>
  * @param {string} target
  */
 export function logPanel({ api, work }, kind, target) {
-  const list = new List(work, "log", 3000, (page) => api.call("GET /log", { ...page, target, sort: "newest" }));
+  const filter = kind === "sale" ? { about: target } : { target };
+  const list = new List(work, "log", 3000, (page) => api.call("GET /log", { ...page, ...filter, sort: "newest" }));
   /** @param {Entry[]} entries */
-  const own = (entries) => entries.filter((entry) => kindOf(entry) === kind);
+  const own = (entries) => entries.filter((entry) => kindOf(entry) === kind || (kind === "sale" && entry.sale_id));
   return (/** @type {string} */ currency = "") =>
     panel(
       "Who did what",
       false,
-      ...list.show(({ entries }) => logTable(own(entries), false, () => currency || undefined)),
+      ...list.show(({ entries }) => logTable(own(entries), kind === "sale", () => currency || undefined)),
     );
 }
 
@@ -121,7 +131,7 @@ export function logPanel({ api, work }, kind, target) {
 export const logPage = ({ api, work }) => {
   const [operator, target] = ["operator", "target"].map((name) => work.query.get(name) ?? "");
   const list = new List(work, "after", 3000, (page) =>
-    api.call("GET /log", { ...page, operator, target, sort: "newest" }),
+    api.call("GET /log", { ...page, operator, about: target, sort: "newest" }),
   );
   const currencies = work.poll(
     60_000,

@@ -20,6 +20,7 @@ import { forgetDrafts } from "./sale-draft.js";
 import { saleFormPage } from "./sale-form.js";
 import { salePage } from "./sale-page.js";
 import { searchPage } from "./search-page.js";
+import { sheetPage } from "./sheet-page.js";
 import { webhooksPage } from "./webhooks-page.js";
 import { Work } from "./work.js";
 
@@ -37,6 +38,7 @@ const ROLES = ["viewer", "support", "admin"];
 /** @type {[RegExp, Page, needs?: Role][]} */
 const ROUTES = [
   [/^#\/new-sale$/, saleFormPage, "admin"],
+  [/^#\/sheet$/, sheetPage, "admin"],
   [/^#\/sales\/([\w-]+)\/edit$/, saleFormPage, "admin"],
   [/^#\/sales\/([\w-]+)$/, salePage],
   [/^#\/orders\/([\w-]+)$/, orderPage],

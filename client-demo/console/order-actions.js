@@ -7,8 +7,8 @@
 import { h } from "../shop/shared/dom.js";
 import { field } from "../shop/shared/widgets.js";
 import { hasParts, orderCorrections, takesAddress } from "./order-corrections.js";
-import { counted, mayHaveShipped, money, unitsToShip, when } from "./parts.js";
-import { newReference, referenceField } from "./references.js";
+import { counted, mayHaveShipped, money, unitsToShip, when, whyNotSoldAgain } from "./parts.js";
+import { newReference, objectOnce, referenceField } from "./references.js";
 
 const MAX_EXTENSION_MINUTES = 7 * 24 * 60;
 
@@ -36,7 +36,10 @@ const nowIs = (order) => `The order is ${order.status} now.`;
  */
 export function orderActions(desk, order, sale, take) {
   const { api, work, may } = desk;
-  const { refundPart, correctAddress } = orderCorrections(desk, order, take);
+  const notSoldAgain = (/** @type {Order} */ order) => whyNotSoldAgain(order, sale.value, api.now());
+  const { refundPart, correctAddress } = orderCorrections(desk, order, take, notSoldAgain);
+  /** The time to pay that the last extension asked for, until its answer has come. @type {string | undefined} */
+  let unansweredPayBy;
   /**
    * @param {Order} seen
    * @param {(order: Order) => Question} question
@@ -54,11 +57,16 @@ export function orderActions(desk, order, sale, take) {
     const sent = new Set();
     const isOurs = (/** @type {Order} */ order) => sent.has(order.fulfil_reference);
     let asked = seen;
+    const check = objectOnce(async (fulfil_reference) => {
+      const filter = { sale_id: seen.sale_id, fulfil_reference, limit: 1 };
+      return (await api.call("GET /sales/{sale_id}/orders", filter)).orders;
+    });
     return ask(
       seen,
       (order) => fulfilQuestion((asked = isOurs(order) ? asked : order), suggested),
       async (answer, before) => {
         const reference = before.fulfil_reference ?? answer.reference.trim();
+        if (!before.fulfil_reference) await check(reference, before);
         sent.add(reference);
         const after = take(await api.call("POST /orders/{order_id}/fulfil", { order_id: before.id }, { reference }));
         const text = `The order is fulfilled as ${reference}. Send one parcel with ${counted(unitsToShip(after), "unit")}.`;
@@ -73,7 +81,7 @@ export function orderActions(desk, order, sale, take) {
       seen,
       (order) => ({
         title: order.status === "confirmed" ? "Take the order back?" : `Refund ${restOf(order)}?`,
-        text: `This takes back ${whose(order)}. ${moneyAfterRefund(order)}${refundCautions(order)}`,
+        text: `This takes back ${whose(order)}. ${moneyAfterRefund(order)}${refundCautions(order)} ${notSoldAgain(order)}`,
         // The key clears a tick that was given before the order was fulfilled.
         fields: h(
           "label.check",
@@ -83,14 +91,17 @@ export function orderActions(desk, order, sale, take) {
         ),
         yes: "Refund the order",
         no: "Keep the order",
-        obstacle: !canBeRefunded(order) && (order.status === "refunded" ? refundedBefore(order) : nowIs(order)),
+        obstacle:
+          !canBeRefunded(order) &&
+          (order.status === "refunded" ? refundedBefore(order, notSoldAgain(order)) : nowIs(order)),
       }),
       async (answer, { id, fulfilled_at }) => {
         const restock = "restock" in answer;
         const after = take(await api.call("POST /orders/{order_id}/refund", { order_id: id }, { restock }));
         if (after.refunds) return { text: "The rest of the order is refunded." };
-        if (Boolean(after.restocked) !== restock) return { tone: "warn", text: refundedBefore(after) };
-        const text = `The order is refunded. ${unitsAfterRefund(after)}`;
+        if (Boolean(after.restocked) !== restock)
+          return { tone: "warn", text: refundedBefore(after, notSoldAgain(after)) };
+        const text = `The order is refunded. ${unitsAfterRefund(after, notSoldAgain(after))}`;
         if (after.fulfilled_at === fulfilled_at) return { text };
         return { tone: "warn", text: `${text} It had just been fulfilled, so stop its parcel if you can.` };
       },
@@ -105,7 +116,7 @@ export function orderActions(desk, order, sale, take) {
         text:
           order.status === "waiting"
             ? "It holds no unit. The buyer loses their place in line."
-            : `It holds ${counted(order.quantity, "unit")}, which other buyers can then have.`,
+            : `It holds ${counted(order.quantity, "unit")}${notSoldAgain(order) ? `. ${notSoldAgain(order)}` : ", which other buyers can then have."}`,
         yes: "Cancel the order",
         no: "Keep the order",
         obstacle: !canBeCancelled(order) && (order.fulfilled_at ? "The order has been fulfilled." : nowIs(order)),
@@ -118,8 +129,12 @@ export function orderActions(desk, order, sale, take) {
     );
 
   /** @param {Order} seen */
-  const recordPayment = (seen) =>
-    ask(
+  function recordPayment(seen) {
+    const check = objectOnce(async (search) => {
+      const { orders } = await api.call("GET /orders", { search });
+      return orders.filter(({ payments }) => payments?.some(({ reference }) => reference === search));
+    });
+    return ask(
       seen,
       (order) => ({
         title: `Record ${money(order)} as received?`,
@@ -130,6 +145,7 @@ export function orderActions(desk, order, sale, take) {
       }),
       async (answer, before) => {
         const reference = answer.reference.trim();
+        await check(reference, before);
         const after = take(await api.call("POST /orders/{order_id}/paid", { order_id: before.id }, { reference }));
         const statusIn = (/** @type {Order | undefined} */ order) =>
           order?.payments?.find((payment) => payment.reference?.trim() === reference)?.status;
@@ -140,33 +156,31 @@ export function orderActions(desk, order, sale, take) {
         return { tone: "warn", text: `The order ${why}, so this money is owed back to the buyer.`, holds };
       },
     );
+  }
 
   /** @param {Order} seen */
-  const extend = (seen) =>
-    ask(
+  function extend(seen) {
+    const lostBefore = unansweredPayBy;
+    /** After a lost answer the order may show one of these, and the minutes must still count from the time before. */
+    const sent = new Set();
+    let asked = seen;
+    return ask(
       seen,
-      (order) => ({
-        title: `Give ${order.user_id} more time to pay?`,
-        text: ["The time to pay runs until ", when(order.pay_by), ". What you add cannot be taken back."],
-        fields: field("Minutes to add", {
-          name: "minutes",
-          type: "number",
-          min: 1,
-          max: MAX_EXTENSION_MINUTES,
-          value: 10,
-          required: true,
-        }),
-        yes: "Extend the time",
-        obstacle: !awaitsMoney(order) && nowIs(order),
-      }),
-      async ({ minutes }, { id, pay_by = "" }) => {
-        const wanted = new Date(Date.parse(pay_by) + Number(minutes) * 60_000).toISOString();
+      (order) => {
+        if (!sent.has(order.pay_by) || !awaitsMoney(order)) asked = order;
+        return extendQuestion(asked, asked.pay_by === lostBefore);
+      },
+      async ({ minutes }, { id }) => {
+        const wanted = new Date(Date.parse(asked.pay_by ?? "") + Number(minutes) * 60_000).toISOString();
+        sent.add((unansweredPayBy = wanted));
         const after = take(await api.call("POST /orders/{order_id}/extend", { order_id: id }, { pay_by: wanted }));
+        unansweredPayBy = undefined;
         const holds = whileStatusOf(after);
         if (after.pay_by === wanted) return { text: "The time to pay is extended.", holds };
         return { tone: "warn", text: "The time to pay had just been extended further. Nothing was added.", holds };
       },
     );
+  }
 
   return (/** @type {Order} */ shown) =>
     !may("support")
@@ -181,6 +195,21 @@ export function orderActions(desk, order, sale, take) {
           hasParts(shown) && work.button("Return a part", () => refundPart(shown)),
           canBeRefunded(shown) && work.button("Refund", () => refund(shown), { style: "danger" }),
         ];
+}
+
+/** @param {Order} order @param {boolean} justExtended @returns {Question} */
+function extendQuestion(order, justExtended) {
+  const minutes = { name: "minutes", type: "number", min: 1, max: MAX_EXTENSION_MINUTES, value: 10, required: true };
+  return {
+    title: `Give ${order.user_id} more time to pay?`,
+    text: ["The time to pay runs until ", when(order.pay_by), ". What you add cannot be taken back."],
+    fields: [
+      justExtended && h("p.note.warn", null, "Your last extension did arrive. This would add more time to it."),
+      field("Minutes to add", minutes),
+    ],
+    yes: "Extend the time",
+    obstacle: !awaitsMoney(order) && nowIs(order),
+  };
 }
 
 /** @param {Order} order @param {string} reference @returns {Question} */
@@ -231,12 +260,15 @@ const refundCautions = (order) =>
   (mayHaveShipped(order) ? " It may have been shipped." : "") +
   (order.disputed ? " Its payment is disputed, so the provider may refuse the refund." : "");
 
-/** @param {Order} order */
-const unitsAfterRefund = (order) => (order.restocked ? "Its units are back on sale." : "Its units stay off sale.");
+/** @param {Order} order @param {string} notSoldAgain */
+function unitsAfterRefund({ restocked }, notSoldAgain) {
+  if (!restocked) return "Its units stay off sale.";
+  return notSoldAgain ? `Its units are back in the stock. ${notSoldAgain}` : "Its units are back on sale.";
+}
 
-/** @param {Order} order */
-const refundedBefore = (order) =>
-  `The order was refunded already, and the first refund decides. ${unitsAfterRefund(order)}`;
+/** @param {Order} order @param {string} notSoldAgain */
+const refundedBefore = (order, notSoldAgain) =>
+  `The order was refunded already, and the first refund decides. ${unitsAfterRefund(order, notSoldAgain)}`;
 
 /** @param {Order} order */
 function paidWith({ payments = [] }) {

@@ -39,8 +39,9 @@ export const takesAddress = ({ status, user_id }) =>
  * @param {Desk} desk
  * @param {Source<Order>} order
  * @param {(answer: Order) => Order} take
+ * @param {(order: Order) => string} notSoldAgain
  */
-export function orderCorrections({ api, work }, order, take) {
+export function orderCorrections({ api, work }, order, take, notSoldAgain) {
   /** @param {Order} seen */
   function refundPart(seen) {
     // One key for each dialog, so that trying again after a lost answer refunds nothing twice.
@@ -49,7 +50,8 @@ export function orderCorrections({ api, work }, order, take) {
     return work.ask({
       seen,
       reread: () => order.read(),
-      question: (now) => partQuestion((asked = now.refunds?.some((refund) => refund.key === key) ? asked : now)),
+      question: (now) =>
+        partQuestion((asked = now.refunds?.some((refund) => refund.key === key) ? asked : now), notSoldAgain(now)),
       async run(answer, { id }) {
         const after = take(
           await api.call("POST /orders/{order_id}/refund", { order_id: id }, { key, ...partOf(answer, asked) }),
@@ -92,8 +94,8 @@ export function orderCorrections({ api, work }, order, take) {
   return { refundPart, correctAddress };
 }
 
-/** @param {Order} order */
-function partQuestion(order) {
+/** @param {Order} order @param {string} notSoldAgain */
+function partQuestion(order, notSoldAgain) {
   const units = order.items.map(({ variant_id, title, quantity, refunded = 0, unit_price }, index) =>
     field(title || variant_id || "Units", {
       name: `item-${index}`,
@@ -120,6 +122,7 @@ function partQuestion(order) {
           hint: `Up to ${left}. Leave it empty for the price of the units`,
         }),
       h("label.check", { key: restock }, h("input", { type: "checkbox", name: "restock" }), restock),
+      notSoldAgain && h("p.hint", null, notSoldAgain),
     ],
     yes: "Refund this part",
     obstacle: !isFinal(order) && `The order is ${order.status} now.`,

@@ -6,7 +6,19 @@ import { icon } from "../shop/shared/widgets.js";
 import { failedWebhooks, STORES } from "./alarms.js";
 import { CROWD, saleForCrowd, sendCrowd } from "./crowd.js";
 import { List } from "./list.js";
-import { count, figure, hasEnded, money, pageHead, panel, phaseBadges, progress, table, when } from "./parts.js";
+import {
+  count,
+  figure,
+  hasEnded,
+  money,
+  pageHead,
+  panel,
+  phaseBadges,
+  prices,
+  progress,
+  table,
+  when,
+} from "./parts.js";
 
 /** @type {Page} */
 export const overviewPage = ({ api, work, status, may }) => {
@@ -83,7 +95,10 @@ export const overviewPage = ({ api, work, status, may }) => {
 
   return () => [
     pageHead("Sales", {
-      actions: may("admin") && h("a.button.primary", { href: "#/new-sale" }, icon("plus"), "New sale"),
+      actions: may("admin") && [
+        h("a.button", { href: "#/sheet" }, "Apply a sheet"),
+        h("a.button.primary", { href: "#/new-sale" }, icon("plus"), "New sale"),
+      ],
     }),
     may("admin") && status.value?.demo && invitation(),
     status.value && h("div", { class: status.trouble && "stale" }, health(status.value)),
@@ -98,12 +113,6 @@ export const overviewPage = ({ api, work, status, may }) => {
 /** @param {Sale} sale */
 const remarks = ({ id, rehearsal, unlisted, tags = [] }) =>
   [id, rehearsal && "rehearsal", unlisted && "unlisted", ...tags.map((tag) => `#${tag}`)].filter(Boolean);
-
-/** @param {Sale} sale */
-function prices({ price, currency, variants }) {
-  const all = variants?.map((variant) => variant.price ?? price) ?? [price];
-  return [...new Set([Math.min(...all), Math.max(...all)])].map((amount) => money({ amount, currency })).join(" – ");
-}
 
 /** Without the database, the node knows only its own connections and stores. @param {Status} status */
 function health(status) {

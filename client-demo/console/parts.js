@@ -86,6 +86,19 @@ export const nameOf = (sale) => `“${sale.title}” (${sale.id})`;
 export const hasEnded = (sale, now) => sale.ended_at !== undefined || Date.parse(sale.ends_at) <= now;
 
 /**
+ * Why returned units of the order would not be sold again, if that is so.
+ * @param {Order} order @param {Sale | undefined} sale @param {number} now
+ */
+export function whyNotSoldAgain({ items }, sale, now) {
+  if (sale && hasEnded(sale, now)) return "The sale has ended, so nobody can buy returned units.";
+  const withdrawn = sale?.variants?.filter(
+    ({ id, withdrawn }) => withdrawn && items.some((item) => item.variant_id === id),
+  );
+  const names = withdrawn?.map(({ id, title }) => title || id).join(" or ");
+  return names ? `Nobody can buy returned units of ${names}, which is withdrawn.` : "";
+}
+
+/**
  * The sale itself says whether it is paused or over. Only live figures can say that it is open.
  * @param {Sale} sale @param {Stats | undefined} live @param {number} now
  */
@@ -105,13 +118,20 @@ export const paidUnits = ({ sold, refunded = 0 }) => sold - refunded;
 /** @param {{amount: number, currency: string}} sum */
 export const money = ({ amount, currency }) => formatMoney(amount, currency);
 
-/** @param {string} [time] */
-export function when(time) {
+/** @param {Sale} sale */
+export function prices({ price, currency, variants }) {
+  const all = variants?.map((variant) => variant.price ?? price) ?? [price];
+  return [...new Set([Math.min(...all), Math.max(...all)])].map((amount) => money({ amount, currency })).join(" – ");
+}
+
+/** @param {string} [time] @param {string} [timeZone] by default the browser's */
+export function when(time, timeZone) {
   if (!time) return "—";
   const text = new Date(time).toLocaleString(undefined, {
     ...(new Date(time).getFullYear() === new Date().getFullYear() ? {} : { year: "numeric" }),
     month: "short",
     day: "numeric",
+    timeZone,
     timeZoneName: "short",
     hour: "2-digit",
     minute: "2-digit",

@@ -1,4 +1,5 @@
-// The references under which orders are fulfilled.
+// The references under which orders are paid and fulfilled.
+/** @import { Order } from "./api.js" */
 import { newKey } from "../sdk/keys.js";
 import { field, storage } from "../shop/shared/widgets.js";
 
@@ -24,6 +25,25 @@ export const referenceField = (value) =>
     autocomplete: "off",
     hint: "Keep this one, or give one of your own that has never been used.",
   });
+
+/**
+ * Makes a check for one dialog. It objects once to each reference that another order has: one transfer or one parcel may
+ * serve two orders, but more often it is a slip.
+ * @param {(reference: string) => Promise<Order[]>} holdersOf
+ */
+export function objectOnce(holdersOf) {
+  const warned = new Set();
+  return async (/** @type {string} */ reference, /** @type {Order} */ order) => {
+    if (warned.has(reference)) return;
+    const holders = await holdersOf(reference);
+    if (holders.length === 0 || holders.some(({ id }) => id === order.id)) return;
+    warned.add(reference);
+    const [{ id, user_id }] = holders;
+    throw new Error(
+      `The order ${id} of ${user_id} has this reference already. Correct it, or confirm again to use it for both`,
+    );
+  };
+}
 
 /** The batches that were asked for and not yet downloaded. @returns {Batch[]} */
 export const unfinishedBatches = () => JSON.parse(thisBrowser.get(UNFINISHED) ?? "[]");

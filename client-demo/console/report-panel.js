@@ -54,7 +54,9 @@ function content({ visitors, buyers, attempts, variants, revenue, currency, time
       figure("Won at once", count(reserved), "orders"),
       waiting > 0 && figure(sale.draw_at ? "Entered or waited" : "Joined the line", count(waiting), "orders"),
       figure("Refused", count(refused(attempts)), "attempts"),
-      figure("Revenue", money({ amount: revenue, currency }), "from paid orders"),
+      sale.pay_within_ms === 0 && revenue === 0
+        ? figure("Revenue", "—", "not known here: the sale has no payment step")
+        : figure("Revenue", money({ amount: revenue, currency }), "from paid orders"),
     ),
     refusals.length > 0 &&
       h(

@@ -64,7 +64,10 @@ export function saleActions({ api, work, status, may }, sale, stats) {
         title: `Freeze ${nameOf(sale)}?`,
         text:
           (isOver(sale) ? "" : "Nobody can buy, and the line stands still. ") +
-          "Every buyer’s time to pay stops and no order expires until you resume. Buyers can still pay.",
+          "Every buyer’s time to pay stops and no order expires until you resume. Buyers can still pay." +
+          (isOver(sale)
+            ? ""
+            : " The sale’s end does not move: if it comes first, the line is closed. Edit the sale to move it."),
         yes: "Freeze the sale",
         obstacle: sale.frozen_at !== undefined && "The sale is frozen already.",
       }),

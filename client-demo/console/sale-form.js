@@ -4,15 +4,13 @@
 /** @import { Form } from "./sale-inputs.js" */
 import { hasCode } from "../sdk/errors.js";
 import { focusSoon, h } from "../shop/shared/dom.js";
-import { dangerOf } from "./api.js";
+import { dangerOf, NO_SUCH_VERSION } from "./api.js";
 import { hasEnded, nameOf, pageHead } from "./parts.js";
 import { Draft, looksSame } from "./sale-draft.js";
 import { FieldError, inOperatorsWords } from "./sale-fields.js";
 import { saleInputs } from "./sale-inputs.js";
 
 const SAVE = "Save";
-// A new sale ignores the version, and one that exists refuses this one. So a creation never replaces a sale.
-const NO_SUCH_VERSION = Number.MAX_SAFE_INTEGER;
 
 /** Makes a sale, or edits the one with that id. @type {Page} */
 export const saleFormPage = ({ api, work, status, redraw }, id) => {
@@ -209,10 +207,10 @@ function timeEffect(sale, before, now) {
       text: "Its draw is in the past, so saving closes the entries and makes the draw, for good.",
     };
   }
-  if (before && passed(sale.starts_at) && !passed(before.starts_at)) {
+  if (passed(sale.starts_at) && !passed(before?.starts_at)) {
     return { verb: "Open", text: "Its start is in the past, so saving opens the sale to buyers at once." };
   }
-  if (before && passed(sale.early_access?.starts_at) && !passed(before.early_access?.starts_at ?? before.starts_at)) {
+  if (passed(sale.early_access?.starts_at) && !passed(before?.early_access?.starts_at ?? before?.starts_at)) {
     return { verb: "Open", text: "Early access starts in the past, so saving lets those with its claim buy at once." };
   }
 }

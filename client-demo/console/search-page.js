@@ -31,7 +31,9 @@ export const searchPage = ({ api, work }) => {
       panel(
         `Found for ${search}`,
         h("p.small", null, "As a buyer: ", buyerLink(search)),
-        ...list.show(({ orders }) => orderTable(orders, "No orders.")),
+        ...list.show(({ orders }) =>
+          orderTable(orders, "No orders. The whole id or reference must match, also in upper and lower case."),
+        ),
       ),
   ];
 };

@@ -42,10 +42,11 @@ export class Work {
     history.replaceState(null, "", this.query.size ? `${path}?${this.query}` : path);
   }
 
-  /** Goes to another page, unless the operator has left this one. @param {string} hash */
-  async go(hash) {
+  /** Goes to another page, unless the operator has left this one. @param {string} hash @param {{forget?: boolean}} [how] */
+  async go(hash, { forget } = {}) {
     if (this.closed) return;
-    location.hash = hash;
+    if (forget) location.replace(hash);
+    else location.hash = hash;
     await new Promise((resolve) => this.#leaving.signal.addEventListener("abort", resolve));
   }
 

@@ -14,6 +14,8 @@ import { timeline } from "./timeline.js";
 const REFRESH_MS = 1500;
 const REFRESH_MS_PER_WAITER = 1;
 const MAX_REFRESH_MS = 60_000;
+// One who leaves and one who joins cancel out in the state, so a line that seems to stand is asked about too, less often.
+const STANDING_LINE_FACTOR = 8;
 
 /** @typedef {{onChange: (view: SaleView) => void, onError: (error: FlashgateError) => void}} Watcher */
 /** @typedef {{connection: Connection, orders: Orders, purchases: Purchases, claims: Claims, clock: Clock}} Parts */
@@ -39,6 +41,8 @@ export class Watch {
   #tick;
   /** @type {Timer} */
   #refresh;
+  /** @type {Timer} */
+  #slowRefresh;
 
   /**
    * @param {string} saleId
@@ -87,7 +91,6 @@ export class Watch {
 
   /** @param {State} state */
   takeState(state) {
-    // One who leaves and one who joins cancel out in `waiting`, but serving the line also moves the units.
     const last = this.#state;
     if (last && (state.waiting !== last.waiting || state.unpaid !== last.unpaid)) this.#lineMoved = true;
     this.#state = state;
@@ -143,14 +146,18 @@ export class Watch {
     // Another tab's provisional order can vanish without a word.
     const orphan = !buying && !orders.every(isStored);
     const newClaim = sale.version > this.#snapshotVersion && this.#parts.claims.lacksNewsOf(sale);
-    if (!placeInDoubt && !orphan && !newClaim && state.sale_version <= sale.version) return;
-    const ms = Math.min(MAX_REFRESH_MS, REFRESH_MS + state.waiting * REFRESH_MS_PER_WAITER);
-    this.#refresh = setTimeout(() => this.sync(), ms * (0.5 + Math.random()));
+    const ms = Math.min(MAX_REFRESH_MS, REFRESH_MS + state.waiting * REFRESH_MS_PER_WAITER) * (0.5 + Math.random());
+    if (placeInDoubt || orphan || newClaim || state.sale_version > sale.version) {
+      this.#refresh = setTimeout(() => this.sync(), ms);
+    } else if (inLine.some(({ ahead }) => ahead)) {
+      this.#slowRefresh ??= setTimeout(() => this.sync(), ms * STANDING_LINE_FACTOR);
+    }
   }
 
   #stopAsking() {
     this.#asking?.end(new FlashgateError("aborted", "the snapshot is no longer wanted"));
     clearTimeout(this.#refresh);
-    this.#asking = this.#refresh = undefined;
+    clearTimeout(this.#slowRefresh);
+    this.#asking = this.#refresh = this.#slowRefresh = undefined;
   }
 }

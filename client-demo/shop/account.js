@@ -1,3 +1,4 @@
+/** @import { Word } from "./words.js" */
 import { storage, takeTokenFromAddress } from "./shared/widgets.js";
 import { callGateway, storedName } from "./site.js";
 
@@ -12,6 +13,8 @@ const thisTab = storage("sessionStorage");
 
 /** Who the buyer is. All tabs of a browser are the same buyer. */
 export class Account {
+  /** @type {Word} */
+  howToSignIn = "signInElsewhere";
   #linkRefused = false;
   /** The token that the client is using, unless that is a guest's. @type {string | undefined} */
   #inUse;
@@ -51,9 +54,7 @@ export class Account {
 
   async token() {
     this.#inUse = this.#given();
-    if (this.#inUse || !this.guest) return this.#inUse;
-    // Two tabs that open together must not become two guests.
-    return navigator.locks ? navigator.locks.request(GUEST, guestToken) : guestToken();
+    return this.#inUse || !this.guest ? this.#inUse : guestToken();
   }
 
   tokenAccepted() {
@@ -96,8 +97,11 @@ export class Account {
   }
 }
 
+/** Two tabs that open together must not become two guests. @returns {Promise<string>} */
+export const guestToken = () => (navigator.locks ? navigator.locks.request(GUEST, signInGuest) : signInGuest());
+
 /** @returns {Promise<string>} */
-async function guestToken() {
+async function signInGuest() {
   const response = await callGateway("v1/demo/guest", { body: { user_id: allTabs.get(GUEST) } }).catch((error) => {
     if (error.code === "bad_request") allTabs.set(GUEST);
     throw error;

@@ -1,5 +1,5 @@
 /** @import { BuyOptions, Sale, SaleView, Variant } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 /** @import { Offer, Terms } from "./offer.js" */
 /** @import { Tag } from "./shared/dom.js" */
 /** @import { Chosen } from "./sale-facts.js" */
@@ -13,7 +13,7 @@ import { rankedAfter, ranking } from "./ranking.js";
 import { Refusal } from "./refusal.js";
 import { isOutOfReach, priceOf, quantityOf, remainingOf, roomFor, variantOf } from "./sale-facts.js";
 import { SeenPrices } from "./seen-prices.js";
-import { focusSoon, h } from "./shared/dom.js";
+import { h } from "./shared/dom.js";
 import { field } from "./shared/widgets.js";
 import { keptInTab } from "./site.js";
 import { explain, money, t } from "./words.js";
@@ -29,8 +29,8 @@ export class BuyForm {
   #wanted = new Set();
   /** A new number gives the quantity a new field, which forgets what was typed. */
   #round = 0;
-  #prices = new SeenPrices();
-  #question = new Question();
+  #prices;
+  #question;
   #sending = false;
   #closed = false;
   #askedToChoose = false;
@@ -43,12 +43,15 @@ export class BuyForm {
   constructor(shop, saleId) {
     this.#shop = shop;
     this.#saleId = saleId;
+    this.#prices = new SeenPrices(saleId);
+    this.#question = new Question(shop.surface);
     this.#kept = keptInTab(`choice:${saleId}`);
     this.#choice = { quantity: 1, quantities: {}, ranked: [], ...this.#kept.get() };
   }
 
   close() {
     this.#closed = true;
+    this.#question.check(undefined);
   }
 
   /** @param {Sale} sale */
@@ -74,7 +77,7 @@ export class BuyForm {
     if (this.#sending) offer = { label: t("buying") };
     else if (!view.eligible && !client.userId && view.phase !== "ended") offer = { label: t("signingIn") };
     else if (refused?.reason === "orders" && !refused.limitBy) offer = { label: t("noOrdersLeft") };
-    this.#question.check(offer.terms);
+    this.#question.check(offer.terms && this.#dueQuestion(view, offer.terms));
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       void this.#press(view, offer);
@@ -167,7 +170,8 @@ export class BuyForm {
       this.#choose({ quantity: target.valueAsNumber || 0 });
     const max = Math.max(1, unitsLeft(view));
     const quantity = { name: "quantity", type: "number", inputmode: "numeric", min: 1, max, oninput };
-    const text = terms && unansweredLike(view, terms) ? t("tryAgain") : label;
+    const isRepeat = terms && unansweredLike(view, terms) && this.#dueQuestion(view, terms).doubts.length === 0;
+    const text = isRepeat ? t("tryAgain") : label;
     return h(
       "div.buy-row",
       null,
@@ -178,7 +182,7 @@ export class BuyForm {
       h(
         "button.button.big",
         { id: "buy", class: !view.orders.some(isActive) && "primary", "aria-disabled": !terms && !needsChoice },
-        terms ? `${text} · ${money(terms.maxAmount, terms.currency)}` : text,
+        h("span", null, text, terms && [" · ", h("span.amount", null, money(terms.maxAmount, terms.currency))]),
       ),
     );
   }
@@ -210,12 +214,12 @@ export class BuyForm {
         h(
           "div.note.warn.with-action",
           { role: "alert" },
-          h("p", null, t("priceChanged", change)),
+          h("p", null, t("priceChanged", change), refused?.code === "price_changed" && ` ${t("nothingOrdered")}`),
           h("button.button", { type: "button", onclick: accept }, t("ok")),
         ),
       lost &&
         alert(
-          t(view.phase === "ended" ? "neverArrived" : "unanswered", {
+          t(view.phase === "ended" || change ? "neverArrived" : "unanswered", {
             goods: goods(sale, lost),
           }),
         ),
@@ -228,38 +232,43 @@ export class BuyForm {
     ];
   }
 
-  /** @param {SaleView} view @param {Offer} offer */
+  /** All that speaks against ordering at once. @param {SaleView} view @param {Terms} terms */
+  #dueQuestion(view, terms) {
+    const change = this.#prices.change(view.sale, this.#chosen(view.sale));
+    const doubts = [
+      change && t("priceChanged", change),
+      view.orders.some(stands) && t("haveOrder"),
+      !unansweredLike(view, terms) && lastUnanswered(view) && t("mayHaveOrder"),
+    ].filter(Boolean);
+    return { terms, doubts };
+  }
+
+  /** Every order is made here. @param {SaleView} view @param {Offer} offer */
   async #press(view, { terms, needsChoice, label }) {
     const { sale } = view;
     if (needsChoice) {
       this.#askedToChoose = true;
-      focusSoon(".size input:enabled, .basket input:enabled");
+      this.#shop.surface.focusSoon(".size input:enabled, .basket input:enabled");
       return this.#shop.redraw();
     }
     if (!terms || this.#sending) return;
     const chosen = this.#chosen(sale);
-    const change = this.#prices.change(sale, chosen);
-    const repeated = unansweredLike(view, terms);
-    const doubts = [
-      change && t("priceChanged", change),
-      !repeated && view.orders.some(stands) && t("haveOrder"),
-      !repeated && lastUnanswered(view) && t("mayHaveOrder"),
-    ].filter(Boolean);
-    if (doubts.length > 0) {
-      const answer = await this.#question.ask(terms, {
+    const due = this.#dueQuestion(view, terms);
+    if (due.doubts.length > 0) {
+      const answer = await this.#question.ask(due, {
         title: t("orderTitle", { goods: goods(sale, terms) }),
-        text: doubts.join(" "),
+        text: due.doubts.join(" "),
         yes: `${label} · ${money(terms.maxAmount, terms.currency)}`,
         no: t("notNow"),
       });
       if (answer !== "yes") return;
       this.#prices.accept(sale, chosen);
     }
-    await this.#buy(terms, repeated?.key);
+    await this.#buy(sale, terms, unansweredLike(view, terms)?.key);
   }
 
-  /** @param {Terms} terms @param {string} [key] */
-  async #buy(terms, key) {
+  /** @param {Sale} sale @param {Terms} terms @param {string} [key] */
+  async #buy(sale, terms, key) {
     const { client, notices, redraw } = this.#shop;
     this.#refusal = undefined;
     this.#sending = true;
@@ -268,10 +277,10 @@ export class BuyForm {
       const order = await client.buy(this.#saleId, { ...terms, key });
       this.#round++;
       this.#choose({ quantity: 1, quantities: {} });
-      focusSoon(`#order-${order.id}`);
+      this.#shop.surface.focusSoon(`#order-${order.id}`);
     } catch (/** @type {any} */ error) {
       if (!this.#closed) this.#refuse(error);
-      else notices.purchaseFailed(client, this.#saleId, error);
+      else notices.purchaseFailed(client, sale, error);
     }
     this.#sending = false;
     redraw();
@@ -282,6 +291,7 @@ export class BuyForm {
     // The view tells of a time-out, a card of a rejected order, and a notice of a sign-in that has lapsed.
     const toldElsewhere = error.code === "timeout" || error.order || (error.code === "unauthorized" && !this.#userId);
     this.#refusal = toldElsewhere ? undefined : new Refusal(error);
+    if (error.code === "timeout" && !this.#userId) this.#refusal = new Refusal({ code: "not_signed_in" });
   }
 }
 

@@ -1,15 +1,15 @@
 /** @import { Order, Sale } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 import { canBeCancelled, ordersLeft } from "./order-facts.js";
 import { goodsIn } from "./parts.js";
 import { Question } from "./question.js";
-import { focusSoon, h } from "./shared/dom.js";
+import { h } from "./shared/dom.js";
 import { t } from "./words.js";
 
 /** Gives up an order or a place in line, and only in the status that the buyer saw. */
 export class Cancelling {
   #shop;
-  #question = new Question();
+  #question;
   #sending = false;
   #closed = false;
   /** Why the last try cancelled nothing, and the status that it was meant for. @type {{changed: boolean, status: string} | undefined} */
@@ -20,6 +20,7 @@ export class Cancelling {
   /** @param {Shop} shop */
   constructor(shop) {
     this.#shop = shop;
+    this.#question = new Question(shop.surface);
   }
 
   close() {
@@ -69,7 +70,7 @@ export class Cancelling {
     this.#failure = answer === "changed" ? { changed: true, status: order.status } : undefined;
     if (answer === "yes") await this.#send(order);
     redraw();
-    if (!document.activeElement?.closest("form")) focusSoon(`#order-${order.id}`);
+    this.#shop.surface.focusUnlessTyping(`#order-${order.id}`);
   }
 
   /** @param {Order} order */

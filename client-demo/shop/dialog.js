@@ -1,22 +1,25 @@
 // Safari has <dialog> only from 15.4, so this one is made of plain elements.
-import { byId, h, render } from "./shared/dom.js";
+/** @import { Surface } from "./surface.js" */
+import { h, render } from "./shared/dom.js";
 
 /**
  * Asks before something that cannot be undone. Escape and leaving the page answer no, and so does `signal`.
+ * @param {Surface} surface
  * @param {{title: string, text: string, yes: string, no: string}} question
  * @param {AbortSignal} signal
  * @returns {Promise<boolean>}
  */
-export function ask({ title, text, yes, no }, signal) {
-  const opener = document.activeElement;
-  const veil = document.body.appendChild(document.createElement("div"));
+export function ask({ root, app }, { title, text, yes, no }, signal) {
+  const opener = root.activeElement;
+  const veil = document.createElement("div");
+  app.after(veil);
   veil.className = "veil";
   return new Promise((resolve) => {
     /** @param {boolean} answer */
     function close(answer) {
       for (const [target, name, listener] of listeners) target.removeEventListener(name, listener);
       veil.remove();
-      byId("app").removeAttribute("inert");
+      app.removeAttribute("inert");
       if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
       resolve(answer);
     }
@@ -51,18 +54,18 @@ export function ask({ title, text, yes, no }, signal) {
       if (event.key === "Escape") decline();
       if (event.key !== "Tab") return;
       event.preventDefault();
-      (document.activeElement === noButton ? yesButton : noButton).focus();
+      (root.activeElement === noButton ? yesButton : noButton).focus();
     }
     /** @type {[EventTarget, string, (event: any) => void][]} */
     const listeners = [
       [signal, "abort", decline],
       [window, "hashchange", decline],
-      [document, "keydown", onKey],
+      [root, "keydown", onKey],
       // For browsers that ignore `inert`.
-      [byId("app"), "focusin", () => noButton.focus()],
+      [app, "focusin", () => noButton.focus()],
     ];
     for (const [target, name, listener] of listeners) target.addEventListener(name, listener);
-    byId("app").setAttribute("inert", "");
+    app.setAttribute("inert", "");
     noButton.focus();
   });
 }

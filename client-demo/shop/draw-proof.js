@@ -1,11 +1,12 @@
 /** @import { Draw, Order, Sale, SaleView } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 /** @import { Seal } from "./seal.js" */
 import { Load } from "./load.js";
 import { isDrawEntry } from "./order-facts.js";
 import { drawCalledOff } from "./sale-facts.js";
 import { sealSeen, usesQuicknet } from "./seal.js";
 import { h } from "./shared/dom.js";
+import { ROOT } from "./site.js";
 import { t } from "./words.js";
 
 // Every entrant learns of the draw in the same instant.
@@ -116,9 +117,8 @@ export class DrawProof {
 
   /** @param {Sale} sale */
   #command(sale) {
-    const address = new URL(".", location.href).href;
     const noted = [this.#order && `--order ${this.#order.id}`, this.#seen && `--entries-hash ${this.#seen.hash}`];
-    return [`flashgate draw verify ${sale.id} --url ${address}`, ...noted].filter(Boolean).join(" ");
+    return [`flashgate draw verify ${sale.id} --url ${ROOT.href}`, ...noted].filter(Boolean).join(" ");
   }
 
   /** @param {Order} order @param {string} seed @param {AbortSignal} signal */

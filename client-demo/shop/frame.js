@@ -1,14 +1,20 @@
-/** @import { Shop } from "./main.js" */
-import { awaitsPayment } from "./order-facts.js";
+/** @import { Account } from "./account.js" */
+/** @import { News } from "./news.js" */
+/** @import { Shop } from "./visit.js" */
+import { brandMark } from "./brand.js";
+import { forgetNews } from "./news.js";
+import { dismissible } from "./notices.js";
 import { signInLink } from "./parts.js";
 import { h } from "./shared/dom.js";
-import { icon } from "./shared/widgets.js";
 import { forgetDrafts } from "./shipping-form.js";
 import { route } from "./site.js";
 import { locale, switchLanguage, t } from "./words.js";
 
+/** @type {Record<string, import("./words.js").Word>} */
+const TAB_WORDS = { pay: "tab.pay", won: "status.settled" };
+
 /** @param {Shop} shop */
-export function header({ client, redraw }) {
+export function header({ config, client, redraw }) {
   const { saleId, orders } = route();
   /** @param {string} href @param {string} text @param {boolean} [current] */
   const link = (href, text, current) => h("a.button.quiet", { href, "aria-current": current && "page" }, text);
@@ -22,7 +28,7 @@ export function header({ client, redraw }) {
     h(
       "div.wrap",
       null,
-      h("a.brand", { href: "#/" }, icon("bolt"), h("span", null, "Flashgate")),
+      h("a.brand", { href: "#/", class: config.name && "own" }, brandMark(config)),
       h(
         "nav",
         { "aria-label": t("menu") },
@@ -35,11 +41,12 @@ export function header({ client, redraw }) {
   );
 }
 
-/** @param {Shop} shop */
-export function footer({ client, account }) {
+/** @param {Shop} shop @param {Account} account */
+export function footer({ client }, account) {
   const signOut = () => {
     account.signOut();
     forgetDrafts();
+    forgetNews();
     client.refreshToken();
   };
   return h(
@@ -60,13 +67,33 @@ export function footer({ client, account }) {
   );
 }
 
-/** What starts the tab's title, for a buyer who waits in another tab. @param {Shop} shop */
-export function tabNews({ client, account }) {
+/** The most urgent of the news that is out of sight. @param {Shop} shop @param {ReturnType<News["items"]>} items */
+export function newsBanner(shop, [first, ...others]) {
+  if (!first) return false;
+  const { order, turn } = first;
+  const onclick = () => shop.surface.focusSoon(`#order-${order.id}`);
+  const link = h("a", { href: `#/sale/${order.sale_id}`, onclick }, t(turn === "pay" ? "goPay" : "seeOrder"));
+  const more = others.length > 0 && [" · ", h("a", { href: "#/orders" }, t("moreNews", { n: others.length }))];
+  const content = [t(`news.${turn}`, { sale: order.sale_title }), " ", link, ...(more || [])];
+  return dismissible(shop, content, () => shop.news.dismiss(order), { class: "news", role: "status" });
+}
+
+/**
+ * The parts of the tab's title. News comes first, with the name of its own sale, for a buyer who waits in another tab.
+ * @param {Shop} shop
+ * @param {string} pageTitle
+ */
+export function tabTitle({ client, account, news }, pageTitle) {
+  const [first] = news.items();
+  if (first) return [t(TAB_WORDS[first.turn] ?? "tab.news"), first.order.sale_title];
+  if (account.trouble === "lapsed" && !client.userId) return [t("tab.signIn"), pageTitle];
   const orders = client.orders();
-  if (orders.some(awaitsPayment)) return t("tab.pay");
-  if (account.trouble === "lapsed" && !client.userId) return t("tab.signIn");
-  const places = orders.flatMap(({ status, ahead }) => (status === "waiting" && ahead !== undefined ? ahead + 1 : []));
-  if (places.length > 0) return t("tab.place", { n: Math.min(...places) });
+  const [nearest] = orders
+    .flatMap(({ status, ahead, sale_title }) =>
+      status === "waiting" && ahead !== undefined ? { ahead, sale_title } : [],
+    )
+    .sort((a, b) => a.ahead - b.ahead);
+  if (nearest) return [t("tab.place", { n: nearest.ahead + 1 }), nearest.sale_title];
   const won = orders.some(({ status, sale_id }) => status === "confirmed" && sale_id === route().saleId);
-  return won && t("status.settled");
+  return won ? [t("status.settled"), pageTitle] : [pageTitle];
 }

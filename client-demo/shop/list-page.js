@@ -1,10 +1,10 @@
 /** @import { Listing } from "../sdk/types.js" */
-/** @import { Page, Shop } from "./main.js" */
+/** @import { Page } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 /** @import { Live } from "./sale-facts.js" */
 import { timeline } from "../sdk/index.js";
 import { LiveSales } from "./live-sales.js";
 import { Load } from "./load.js";
-import { awaitsPayment } from "./order-facts.js";
 import { discountBadge, emptyState, nextEvent, phaseBadge, picture, price, stockBar } from "./parts.js";
 import { shownPhase } from "./sale-facts.js";
 import { h } from "./shared/dom.js";
@@ -56,7 +56,7 @@ export function listPage(shop, tag) {
         h(
           "p.labels",
           null,
-          view.phase === "upcoming" ? h("span.badge.info", null, dateTime(view.opensAt)) : phaseBadge(view),
+          shownPhase(view) === "upcoming" ? h("span.badge.info", null, dateTime(view.opensAt)) : phaseBadge(view),
           view.eligible ? discountBadge(view) : h("span.badge", null, t("notEligible")),
         ),
         h("h3", null, h("a", { href: `#/sale/${sale.id}` }, sale.title)),
@@ -116,13 +116,11 @@ export function listPage(shop, tag) {
     draw(notices) {
       const listings = (kept.listings = load.value ?? kept.listings);
       live.follow([...onePerEarlyClaim(listings ?? []), ...inView]);
-      const unpaid = client.orders().some(awaitsPayment);
       return h(
         "div.stack.list",
         null,
         h("div.intro.stack.tight", null, h("h1", null, t("headline")), h("p.muted", null, t("tagline"))),
         notices(),
-        unpaid && h("p.note.info", null, t("orderToPay"), " ", h("a", { href: "#/orders" }, t("goPay"))),
         listings ? client.status === "online" && load.note(t("listStale")) : load.placeholder(),
         listings && tagLinks(listings, tag),
         listings && shelves(listings),

@@ -1,5 +1,5 @@
 /** @import { Listing } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 
 /** Watches a changing set of sales, the first few of those asked for. */
 export class LiveSales {

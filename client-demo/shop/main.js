@@ -1,28 +1,19 @@
 /** @import { Content, Tag } from "./shared/dom.js" */
-import { Flashgate } from "../sdk/index.js";
+/** @import { Config, Shop } from "./visit.js" */
 import { Account } from "./account.js";
-import { footer, header, tabNews } from "./frame.js";
+import { nameOfShop, takeBrand } from "./brand.js";
+import { footer, header, newsBanner, tabTitle } from "./frame.js";
 import { listPage } from "./list-page.js";
 import { LiveSales } from "./live-sales.js";
 import { Load } from "./load.js";
-import { Notices } from "./notices.js";
-import { isActive } from "./order-facts.js";
 import { ordersPage } from "./orders-page.js";
 import { salePage } from "./sale-page.js";
 import { ScrollMemory } from "./scroll.js";
 import { batched, byId, focusSoon, h, render } from "./shared/dom.js";
-import { callGateway, ROOT, route } from "./site.js";
+import { fetchConfig, route } from "./site.js";
+import { Surface } from "./surface.js";
+import { startVisit } from "./visit.js";
 import { locale, t } from "./words.js";
-
-/**
- * @typedef {object} Shop what every page is given
- * @property {Flashgate} client
- * @property {Account} account
- * @property {Notices} notices
- * @property {string[]} alipayMethods
- * @property {() => void} redraw
- * @property {(text: string) => void} announce tells a screen reader
- */
 
 /**
  * @typedef {object} Page
@@ -32,33 +23,30 @@ import { locale, t } from "./words.js";
  * @property {() => void} close
  */
 
-/** @typedef {{guest?: boolean, login_url?: string, alipay_methods?: string[]}} Config */
-
 const MAX_SALES_WITH_ORDERS = 10;
 
 const config = await loadConfig();
 const account = new Account(config);
-const client = new Flashgate({ url: ROOT.href, token: () => account.token() });
-const notices = new Notices();
 const scroll = new ScrollMemory();
 const redraw = batched(draw);
 let announcement = "";
 
 /** @type {Shop} */
 const shop = {
-  client,
-  account,
-  notices,
-  alipayMethods: config.alipay_methods ?? [],
+  ...startVisit(config, account, redraw),
+  surface: new Surface(document, byId("app")),
   redraw,
   announce(text) {
     announcement = text;
     redraw();
   },
 };
+const { client, notices, news } = shop;
 
-// The tab's title tells of a turn in any sale, whichever page is open.
+// A turn in any sale is told, whichever page is open.
 const salesWithOrders = new LiveSales(shop, MAX_SALES_WITH_ORDERS);
+/** @type {ReturnType<typeof news.items>} */
+let unseen = [];
 let page = openPage();
 
 /** @returns {Promise<Config>} */
@@ -68,7 +56,7 @@ function loadConfig() {
     /** @type {Load<Config>} */
     const load = new Load(
       () => (load.value ? resolve(load.value) : render(byId("app"), h("main.wrap", null, load.placeholder()))),
-      async () => (await callGateway("shop/config.json")).json(),
+      fetchConfig,
     );
   });
 }
@@ -80,9 +68,8 @@ function openPage() {
 }
 
 function draw() {
-  salesWithOrders.follow(client.orders().flatMap((order) => (isActive(order) ? order.sale_id : [])));
+  salesWithOrders.follow(news.saleIds());
   document.documentElement.lang = locale();
-  document.title = [tabNews(shop), page.title(), "Flashgate"].filter(Boolean).join(" · ");
   render(
     byId("app"),
     h("button.button.skip", { onclick: () => focusSoon("main") }, t("skip")),
@@ -90,16 +77,27 @@ function draw() {
     h(
       "main.wrap",
       { tabindex: -1, key: location.hash },
-      page.draw(() => notices.draw(shop)),
+      page.draw(() => notices.draw(shop, newsBanner(shop, unseen))),
     ),
-    footer(shop),
+    footer(shop, account),
     h("div.unseen", { id: "announcer", role: "status" }, announcement),
   );
-  // The styles leave room for what is fixed to the bottom of a phone's screen.
+  // The styles leave room for what is fixed to the bottom of the screen.
   document.documentElement.classList.toggle("docked", document.querySelector(".dock") !== null);
   document.documentElement.classList.toggle("docked-notes", document.querySelector(".dock .note") !== null);
+  document.documentElement.classList.toggle("with-news", unseen.length > 0);
   scroll.drawn();
   page.drawn?.();
+  look();
+  document.title = [...tabTitle(shop, page.title()), nameOfShop(config)].join(" · ");
+}
+
+/** Only the drawn page tells which orders are in sight. */
+function look() {
+  const summary = () => unseen.map(({ order, turn }) => `${order.id} ${turn}`).join();
+  const before = summary();
+  unseen = news.outOfSight(shop.surface);
+  if (summary() !== before) redraw();
 }
 
 addEventListener("hashchange", () => {
@@ -110,24 +108,10 @@ addEventListener("hashchange", () => {
   draw();
   document.querySelector("main")?.focus({ preventScroll: true });
 });
+addEventListener("scroll", look, { passive: true });
 account.onChangeElsewhere(() => {
   client.refreshToken();
   redraw();
 });
-client.on("status", redraw);
-client.on("order", redraw);
-client.on("user", (userId) => {
-  if (userId) account.tokenAccepted();
-  notices.signInFailed = false;
-  notices.forgetFailures();
-  redraw();
-});
-client.on("error", (error) => {
-  if (error.saleId) notices.purchaseFailed(client, error.saleId, error);
-  else if (error.code === "unavailable") notices.signInFailed = true;
-  else if (error.code === "unauthorized" && account.tokenRefused()) client.refreshToken();
-  redraw();
-});
-// The time left to pay runs on where no sale's countdown does.
-setInterval(redraw, 1000);
+takeBrand(config);
 draw();

@@ -1,8 +1,9 @@
 /** @import { SaleView, Variant, Wanted } from "../sdk/types.js" */
 /** @import { Chosen } from "./sale-facts.js" */
+import { hasBasket } from "./basket.js";
 import { ordersLeft, stands, unitsLeft, waits } from "./order-facts.js";
 import { phaseText } from "./parts.js";
-import { canWait, offeredVariants, priceOf, quantityOf, roomFor, stockOf } from "./sale-facts.js";
+import { canWait, isEmptiedEarly, offeredVariants, priceOf, quantityOf, roomFor, stockOf } from "./sale-facts.js";
 import { t } from "./words.js";
 
 /**
@@ -39,7 +40,7 @@ export function offerOf(view, chosen, alternatives) {
   const [left, quantity] = [Math.min(roomFor(view, chosen), stockOf(view).remaining), quantityOf(chosen)];
   const nothingOnSale = sale.variants && offeredVariants(view).length === 0;
   if (nothingOnSale || (stockOf(view).remaining === 0 && !canWait(view))) return { label: phaseText(view) };
-  if (chosen.length === 0) return { label: t("chooseOption"), needsChoice: true };
+  if (chosen.length === 0) return { label: t(hasBasket(sale) ? "quantities" : "chooseOption"), needsChoice: true };
   const barred = chosen.find(({ variant }) => variant && !view.variantIds.includes(variant.id))?.variant;
   if (barred) return { label: t(barred.withdrawn ? "optionWithdrawn" : "notEligible") };
   if (chosen.length > (sale.max_items ?? 1)) return { label: t("atMostOptions", { n: sale.max_items ?? 1 }) };
@@ -75,6 +76,6 @@ function barOf(view) {
   if (!view.eligible) return t("notEligible");
   if (unitsLeft(view) === 0) return t(phase === "entry" && orders.some(waits) ? "oneEntry" : "atLimit");
   if (ordersLeft(sale, orders) === 0) return t("noOrdersLeft");
-  if (phase === "upcoming") return t("notYet");
+  if (phase === "upcoming") return isEmptiedEarly(view) && !canWait(view) ? phaseText(view) : t("notYet");
   return ["open", "sold_out", "entry"].includes(phase) ? undefined : phaseText(view);
 }

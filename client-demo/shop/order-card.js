@@ -1,5 +1,5 @@
 /** @import { Listing, Order } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 import { Cancelling } from "./cancelling.js";
 import { awaitsPayment } from "./order-facts.js";
 import { choicesRemark, headingOf, priceRemark, receipt, refunds, standing } from "./order-standing.js";

@@ -58,6 +58,7 @@ function placeInLine({ ahead, quantity, items }, listing, afterDraw) {
   }
   const place = ahead === undefined ? t("findingPlace") : t(ahead ? "place" : "next", { n: ahead + 1 });
   const lines = [
+    listing?.sale.frozen_at && t("text.lineFrozen"),
     afterDraw && t("text.stillInLine"),
     quantity > 1 ? t("text.waitingForAll", { n: quantity }) : t("text.waiting"),
   ];

@@ -1,5 +1,6 @@
 /** @import { Listing } from "../sdk/types.js" */
-/** @import { Page, Shop } from "./main.js" */
+/** @import { Page } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 import { hasCode } from "../sdk/errors.js";
 import { LiveSales } from "./live-sales.js";
 import { Load } from "./load.js";

@@ -1,9 +1,9 @@
 /** @import { BuyOptions, Item, Sale, Variant } from "../sdk/types.js" */
-/** @import { Account } from "./account.js" */
+/** @import { SignIn } from "./visit.js" */
 /** @import { Live } from "./sale-facts.js" */
 /** @import { Content } from "./shared/dom.js" */
 import { awaitsDraw, mayReturn, offeredVariants, priceOf, remainingOf, shownPhase, stockOf } from "./sale-facts.js";
-import { variantOf } from "./sale-facts.js";
+import { canWait, isEmptiedEarly, variantOf } from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { icon } from "./shared/widgets.js";
 import { ROOT } from "./site.js";
@@ -31,8 +31,10 @@ export const phaseText = (live) => t(wordFor("phase", shownPhase(live)));
 export const phaseBadge = (live) => h("span.badge.phase", { class: TONES[shownPhase(live)] }, phaseText(live));
 
 /** What the countdown runs to, if it runs. @param {Live} live @param {number} now */
-export function nextEvent({ sale, phase, opensAt }, now) {
-  if (phase === "ended" || phase === "drawing") return undefined;
+export function nextEvent(live, now) {
+  const { sale, phase, opensAt } = live;
+  const nothingToWaitFor = isEmptiedEarly(live) && !mayReturn(live) && !canWait(live);
+  if (phase === "ended" || phase === "drawing" || nothingToWaitFor) return undefined;
   if (phase === "upcoming" || (phase === "paused" && now < Date.parse(opensAt))) {
     return { label: t(opensAt === sale.starts_at ? "startsIn" : "earlyIn"), at: opensAt };
   }
@@ -146,8 +148,8 @@ export function emptyState(heading, title, text, action) {
   return h("div.empty", null, icon("bag"), h(heading, null, title), h("p.muted", null, text), action);
 }
 
-/** @param {Account} account @param {string} selector @param {string} text */
+/** @param {SignIn} account @param {string} selector @param {string} text */
 export function signInLink(account, selector, text) {
-  if (!account.loginURL) return h("p.note", null, t("signInElsewhere"));
+  if (!account.loginURL) return h("p.note", null, t(account.howToSignIn));
   return h(selector, { href: account.loginURL, onclick: () => account.rememberPage() }, text);
 }

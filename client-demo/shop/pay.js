@@ -2,10 +2,11 @@
 /** @import { Order } from "../sdk/types.js" */
 /** @import { Word } from "./words.js" */
 import { Account } from "./account.js";
+import { brandMark, nameOfShop, takeBrand } from "./brand.js";
 import { Load } from "./load.js";
 import { byId, focusSoon, h, render } from "./shared/dom.js";
 import { icon } from "./shared/widgets.js";
-import { callGateway, ROOT } from "./site.js";
+import { callGateway, fetchConfig, ROOT } from "./site.js";
 import { locale, money, t } from "./words.js";
 
 const REFRESH_MS = 3000;
@@ -16,6 +17,7 @@ const complete = [link.payment, link.order, link.sale].every((id) => /^[\w-]+$/.
 let token;
 let sending = false;
 let sendFailed = false;
+const config = new Load(draw, fetchConfig);
 const order = complete ? new Load(draw, fetchOrder, REFRESH_MS) : undefined;
 
 /** @returns {Promise<Order | null>} null if there is no such order */
@@ -81,14 +83,15 @@ function till() {
 
 function draw() {
   document.documentElement.lang = locale();
-  document.title = `${t("till")} · Flashgate`;
+  document.title = `${t("till")} · ${nameOfShop(config.value ?? {})}`;
+  takeBrand(config.value ?? {});
   const back = `${ROOT.pathname}#/${complete ? `sale/${link.sale}` : ""}`;
   render(
     byId("app"),
     h(
       "main.card.till.stack",
       null,
-      h("p.brand", null, icon("bolt"), "Flashgate"),
+      h("p.brand", null, brandMark(config.value ?? {})),
       till(),
       h("a.button", { href: back }, t("backToShop")),
     ),

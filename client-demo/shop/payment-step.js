@@ -1,17 +1,17 @@
 /** @import { Order, Payment, PaymentMethod, Sale } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 import { needsAddress, pendingPayment, timeToPayMs } from "../sdk/index.js";
 import { Load } from "./load.js";
 import { awaitsPayment } from "./order-facts.js";
-import { focusSoon, h } from "./shared/dom.js";
+import { h } from "./shared/dom.js";
 import { countdownText, explain, money, t } from "./words.js";
 
 /**
  * The way to pay Alipay on this device; none means the QR code.
- * @param {string[]} offered
+ * @param {string[]} [offered]
  * @returns {PaymentMethod | undefined}
  */
-function methodHere(offered) {
+function methodHere(offered = []) {
   const isPhone = /Mobi|Android/.test(navigator.userAgent);
   return offered.includes("mobile_web") && (isPhone || !offered.includes("qr")) ? "mobile_web" : undefined;
 }
@@ -116,9 +116,9 @@ export class PaymentStep {
   #payButton(order, selector, label) {
     const onclick = async () => {
       const card = `#order-${order.id}`;
-      await this.#ask(order, methodHere(this.#shop.alipayMethods));
+      await this.#ask(order, methodHere(this.#shop.config.alipay_methods));
       // During a long wait the buyer may have gone on to type an address.
-      if (!document.activeElement?.closest("form")) focusSoon(this.#failure ? card : `${card} .paying a`);
+      this.#shop.surface.focusUnlessTyping(this.#failure ? card : `${card} .paying a`);
     };
     return h(selector, { onclick, "aria-disabled": this.#asking }, this.#asking ? t("opening") : label);
   }
@@ -144,7 +144,7 @@ export class PaymentStep {
     if (!payment.url || !/^(https?|alipays?):/i.test(payment.url)) return h("p.note", null, t("payAtShop"));
     const scannable = payment.method !== "mobile_web";
     const qr = scannable ? (this.#qr ??= this.#loadQR(order)) : undefined;
-    const here = methodHere(this.#shop.alipayMethods);
+    const here = methodHere(this.#shop.config.alipay_methods);
     const openedElsewhere = payment.provider === "alipay" && payment.method !== here;
     return h(
       "div.paying",

@@ -1,9 +1,16 @@
+/** @import { Surface } from "./surface.js" */
 import { ask } from "./dialog.js";
 
 /** A dialog that is withdrawn as soon as what it asks about has changed. */
 export class Question {
   /** @type {{subject: string, withdrawn: AbortController} | undefined} */
   #open;
+  #surface;
+
+  /** @param {Surface} surface */
+  constructor(surface) {
+    this.#surface = surface;
+  }
 
   /**
    * @param {unknown} subject what the buyer sees, as a plain value
@@ -14,7 +21,7 @@ export class Question {
     if (this.#open) return "no";
     const withdrawn = new AbortController();
     this.#open = { subject: JSON.stringify(subject), withdrawn };
-    const answer = await ask(words, withdrawn.signal);
+    const answer = await ask(this.#surface, words, withdrawn.signal);
     this.#open = undefined;
     if (withdrawn.signal.aborted) return "changed";
     return answer ? "yes" : "no";

@@ -110,12 +110,26 @@ export function roomFor(listing, chosen) {
 export const quantityOf = (chosen) => chosen.reduce((sum, { quantity }) => sum + quantity, 0);
 
 /** Whether unpaid units may yet come back for this visitor. @param {Live} live */
-export const mayReturn = (live) => live.state.unpaid > 0 && live.phase !== "ended" && stockOf(live).total > 0;
+export function mayReturn(live) {
+  const { sale, state } = live;
+  // The state counts the whole sale's unpaid units, and some may be of variants that the visitor cannot have.
+  const offered = offeredVariants(live);
+  const sharesPool = (/** @type {Variant} */ { pool }) => pool && offered.some((other) => other.pool === pool);
+  const others = (sale.variants ?? []).filter((variant) => !offered.includes(variant) && !sharesPool(variant));
+  const takenOfOthers = others.reduce((sum, variant) => sum + capOf(sale, variant) - remainingOf(live, variant), 0);
+  return state.unpaid > takenOfOthers && live.phase !== "ended" && stockOf(live).total > 0;
+}
+
+/** Whether early access has taken all the stock before this visitor's start. @param {Live} live */
+export function isEmptiedEarly(live) {
+  const { total, remaining } = stockOf(live);
+  return live.phase === "upcoming" && Boolean(live.sale.early_access) && total > 0 && remaining === 0;
+}
 
 /** The phase as the page names it, which adds `early` and `held`. @param {Live} live */
 export function shownPhase(live) {
   const { phase, sale, state, opensAt } = live;
-  if (phase !== "open" && phase !== "sold_out") return phase;
+  if (phase !== "open" && phase !== "sold_out" && !isEmptiedEarly(live)) return phase;
   if (stockOf(live).remaining === 0) return mayReturn(live) ? "held" : "sold_out";
   return state.phase === "upcoming" && opensAt !== sale.starts_at ? "early" : phase;
 }

@@ -1,5 +1,6 @@
 /** @import { Sale, SaleView } from "../sdk/types.js" */
-/** @import { Page, Shop } from "./main.js" */
+/** @import { Page } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 /** @import { Tag } from "./shared/dom.js" */
 import { BuyForm } from "./buy-form.js";
 import { postageText } from "./countries.js";
@@ -8,7 +9,16 @@ import { loading, SLOW_MS, trouble } from "./load.js";
 import { OrderCards } from "./order-card.js";
 import { isActive } from "./order-facts.js";
 import { discountBadge, emptyState, nextEvent, phaseBadge, phaseText, picture, price, stockBar } from "./parts.js";
-import { awaitsDraw, canWait, drawCalledOff, hasLine, priceOf, shownPhase } from "./sale-facts.js";
+import {
+  awaitsDraw,
+  canWait,
+  drawCalledOff,
+  hasLine,
+  isEmptiedEarly,
+  mayReturn,
+  priceOf,
+  shownPhase,
+} from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { clockParts, icon } from "./shared/widgets.js";
 import { dateTime, duration, t } from "./words.js";
@@ -19,7 +29,9 @@ const LONG_TITLE = 44;
 
 /** @param {Shop} shop @param {string} saleId @returns {Page} */
 export function salePage(shop, saleId) {
-  const { client, redraw } = shop;
+  const { client, news, redraw } = shop;
+  // The host page has a heading, a picture and a description of its own.
+  const { embedded } = shop.surface;
   const form = new BuyForm(shop, saleId);
   const cards = new OrderCards(shop);
   const proof = new DrawProof(shop);
@@ -27,6 +39,8 @@ export function salePage(shop, saleId) {
   /** @type {SaleView | undefined} */
   let view;
   let missing = false;
+  /** The orders that have had news while this page was open. @type {Set<string>} */
+  const withNews = new Set();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let timer;
   let stop = watch();
@@ -48,6 +62,7 @@ export function salePage(shop, saleId) {
   }
 
   function placeholder() {
+    if (missing && embedded) return h("p.note", null, t("noSuchSale"));
     if (missing) {
       return emptyState("h1", t("noSuchSale"), t("noSuchSaleText"), h("a.button", { href: "#/" }, t("allSales")));
     }
@@ -59,7 +74,7 @@ export function salePage(shop, saleId) {
   /** @param {SaleView} view @param {() => Tag} notices */
   function offer(view, notices) {
     const { sale } = view;
-    const title = h("h1", { class: sale.title.length > LONG_TITLE && "long" }, sale.title);
+    const title = h(embedded ? "h2.title" : "h1", { class: sale.title.length > LONG_TITLE && "long" }, sale.title);
     return h(
       "div.offer.stack",
       null,
@@ -74,9 +89,10 @@ export function salePage(shop, saleId) {
 
   /** @param {SaleView} view */
   function orders(view) {
-    // Of the orders that came to nothing, only the last one is news.
+    for (const { order } of news.items()) withNews.add(order.id);
+    // Of the other orders that came to nothing, only the last one matters.
     const current = view.orders.filter(
-      (o) => isActive(o) || o.status === "paid" || o === view.orders[view.orders.length - 1],
+      (o) => isActive(o) || o.status === "paid" || withNews.has(o.id) || o === view.orders[view.orders.length - 1],
     );
     return h(
       "div.mine.stack",
@@ -99,8 +115,8 @@ export function salePage(shop, saleId) {
           "div.beside",
           null,
           orders(view),
-          picture(view.sale),
-          h("div.about.stack", null, about(view.sale), proof.draw()),
+          !embedded && picture(view.sale),
+          h("div.about.stack", null, about(view.sale, !embedded), proof.draw()),
         ),
       );
     },
@@ -115,14 +131,15 @@ export function salePage(shop, saleId) {
 /** It stays when it has run out, so that what is below it does not move. @param {SaleView} view @param {number} now */
 function countdown(view, now) {
   const { sale, phase } = view;
-  const over = phase === "drawing" ? sale.draw_at : sale.ended_at;
-  const { label, at } = nextEvent(view, now) ?? { label: phaseText(view), at: over ?? sale.ends_at };
-  const { days, clock } = clockParts(view.countdownMs);
+  const next = nextEvent(view, now);
+  const over = phase === "drawing" ? sale.draw_at : phase === "ended" && (sale.ended_at ?? sale.ends_at);
+  const { label, at } = next ?? { label: phaseText(view), at: over };
+  const { days, clock } = clockParts(next ? view.countdownMs : 0);
   const [hours, minutes, seconds] = clock.map((part) => h("span", null, part));
   return h(
     "div.countdown",
     null,
-    h("div", null, h("b", { id: "countdown-label" }, label), h("p.small", null, dateTime(at))),
+    h("div", null, h("b", { id: "countdown-label" }, label), h("p.small", null, at ? dateTime(at) : "\u00a0")),
     h(
       "div.digits",
       { role: "timer", "aria-labelledby": "countdown-label" },
@@ -135,6 +152,7 @@ function countdown(view, now) {
 /** @param {SaleView} view */
 function advice(view) {
   const { sale, phase, opensAt, orders } = view;
+  if (isEmptiedEarly(view)) return h("p.note.warn", null, t(mayReturn(view) ? "emptiedEarlyHeld" : "emptiedEarly"));
   if (phase === "upcoming" && sale.early_access && opensAt === sale.starts_at) {
     return h("p.note.info", null, t("earlyForOthers", { time: dateTime(sale.early_access.starts_at) }));
   }
@@ -149,8 +167,8 @@ function hasPaymentStep(sale) {
   return sale.pay_within_ms > 0 && (costs || (sale.payment_provider === "shop" && Boolean(sale.pay_url)));
 }
 
-/** @param {Sale} sale */
-function about(sale) {
+/** @param {Sale} sale @param {boolean} withDescription */
+function about(sale, withDescription) {
   const calledOff = drawCalledOff(sale);
   const facts = [
     t("factLimit", { n: sale.per_user_limit }),
@@ -166,7 +184,7 @@ function about(sale) {
     "section.stack.tight",
     null,
     h("h2", null, t("about")),
-    sale.description && h("p.muted.lines", null, sale.description),
+    withDescription && sale.description && h("p.muted.lines", null, sale.description),
     h(
       "ul.facts",
       null,

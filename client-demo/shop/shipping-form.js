@@ -1,9 +1,9 @@
 /** @import { Order, Sale, Shipping } from "../sdk/types.js" */
-/** @import { Shop } from "./main.js" */
+/** @import { Shop } from "./visit.js" */
 import { needsAddress, postageTo } from "../sdk/index.js";
 import { countriesOf, countryName } from "./countries.js";
 import { awaitsPayment, isAddressLocked } from "./order-facts.js";
-import { focusSoon, h } from "./shared/dom.js";
+import { h } from "./shared/dom.js";
 import { field, icon } from "./shared/widgets.js";
 import { keptInTab } from "./site.js";
 import { explain, money, t } from "./words.js";
@@ -32,6 +32,8 @@ export class ShippingForm {
   #draft;
   /** The last that the buyer asked to save. @type {Shipping | undefined} */
   #submitted;
+  /** Where the draft has come from, if it was not typed into this form. @type {"draftRestored" | "draftBorrowed" | undefined} */
+  #origin;
   #saving = false;
   #closed = false;
   #showBlanks = false;
@@ -45,6 +47,7 @@ export class ShippingForm {
     // An address typed for an order that was lost serves the next one.
     const draft = own.find(({ orderId }) => orderId === order.id) ?? (order.shipping ? undefined : own[own.length - 1]);
     this.#draft = draft?.shipping;
+    if (draft) this.#origin = draft.orderId === order.id ? "draftRestored" : "draftBorrowed";
     if (this.#draft && same(this.#draft, order.shipping)) this.#keep(order, undefined);
   }
 
@@ -65,7 +68,7 @@ export class ShippingForm {
     const onclick = () => {
       this.#draft = shipping ?? BLANK;
       this.#shop.redraw();
-      focusSoon(`#name-${order.id}`);
+      this.#shop.surface.focusSoon(`#name-${order.id}`);
     };
     if (!shipping) return h("button.button", { onclick }, icon("plus"), t("addShipping"));
     return h("div.shipping.order-head", null, address(order, shipping), h("button.button", { onclick }, t("change")));
@@ -121,6 +124,7 @@ export class ShippingForm {
       "form.shipping.stack",
       { onsubmit, novalidate: true },
       h("h3", null, t("shipping")),
+      this.#origin && this.#draft && !this.#submitted && h("p.note.warn", null, t(this.#origin)),
       order.fulfilled_at && h("p.hint", null, t("addressOnce")),
       h(
         "div.pair",
@@ -168,7 +172,7 @@ export class ShippingForm {
     const blank = requiredIn(sale).find((name) => !this.#draft?.[name]?.trim());
     this.#showBlanks = blank !== undefined;
     redraw();
-    if (blank) return focusSoon(`#${blank}-${order.id}`);
+    if (blank) return this.#shop.surface.focusSoon(`#${blank}-${order.id}`);
     this.#submitted = this.#draft;
     if (this.#saving) return;
     this.#saving = true;
@@ -184,7 +188,7 @@ export class ShippingForm {
     if (!this.#failure && same(this.#draft, this.#submitted)) {
       this.#finish(order);
       announce(t("shippingSaved"));
-      focusSoon(`#order-${order.id}`);
+      this.#shop.surface.focusSoon(`#order-${order.id}`);
     }
     redraw();
   }
@@ -192,7 +196,7 @@ export class ShippingForm {
   /** @param {Order} order */
   #finish(order) {
     this.#keep(order, undefined);
-    this.#submitted = this.#failure = undefined;
+    this.#submitted = this.#failure = this.#origin = undefined;
     this.#showBlanks = false;
   }
 

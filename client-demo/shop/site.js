@@ -20,26 +20,23 @@ export function route() {
 /** The name of a stored value. Two gateways on one host keep theirs apart. @param {string} name */
 export const storedName = (name) => `flashgate.${name}${ROOT.pathname === "/" ? "" : `:${ROOT.pathname}`}`;
 
-const thisTab = storage("sessionStorage");
+/** @param {ReturnType<typeof storage>} store */
+const keptIn = (store) => (/** @type {string} */ name) => ({
+  /** @returns {any} */
+  get() {
+    try {
+      return JSON.parse(store.get(storedName(name)) ?? "null") ?? undefined;
+    } catch {
+      return undefined;
+    }
+  },
+  /** @param {unknown} [value] none removes it */
+  set: (value) => store.set(storedName(name), JSON.stringify(value)),
+});
 
-/**
- * A value that outlasts a reload and a trip to the shop's login, but not the tab.
- * @param {string} name
- */
-export function keptInTab(name) {
-  return {
-    /** @returns {any} */
-    get() {
-      try {
-        return JSON.parse(thisTab.get(storedName(name)) ?? "null") ?? undefined;
-      } catch {
-        return undefined;
-      }
-    },
-    /** @param {unknown} [value] none removes it */
-    set: (value) => thisTab.set(storedName(name), JSON.stringify(value)),
-  };
-}
+/** A value that outlasts a reload and a trip to the shop's login, but not the tab. */
+export const keptInTab = keptIn(storage("sessionStorage"));
+export const keptInBrowser = keptIn(storage("localStorage"));
 
 /**
  * Calls one of the gateway's routes that the client does not offer, once.
@@ -58,3 +55,6 @@ export async function callGateway(path, { body, token } = {}) {
   if (!response.ok) throw await response.json();
   return response;
 }
+
+/** @returns {Promise<import("./visit.js").Config>} */
+export const fetchConfig = async () => (await callGateway("shop/config.json")).json();

@@ -18,6 +18,11 @@ export function locale() {
   return language === "zh" ? "zh-CN" : (navigator.languages.find((tag) => /^en-[A-Z]{2}$/.test(tag)) ?? "en");
 }
 
+/** A buy button speaks the language of the page around it, if it can. @param {string | undefined} tag */
+export function useLanguage(tag) {
+  if (tag) language = /^zh\b/i.test(tag) ? "zh" : "en";
+}
+
 export function switchLanguage() {
   language = language === "zh" ? "en" : "zh";
   saved.set(LANGUAGE, language);

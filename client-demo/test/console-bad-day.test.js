@@ -28,7 +28,6 @@ async function serve(handler) {
 
 const open = (t, hash, options) => openConsole(t, browser, demo.adminURL, hash, options);
 const stored = (sale) => demo.admin("GET", `/sales/${sale.id}`);
-const edit = async (sale, fields) => demo.admin("PUT", `/sales/${sale.id}`, { ...(await stored(sale)), ...fields });
 const act = (order, verb, body) => demo.admin("POST", `/orders/${order.id}/${verb}`, body);
 const storedOrder = (order) => demo.admin("GET", `/orders/${order.id}`);
 const shopSale = (fields) => demo.sale({ payment_provider: "shop", ...fields });
@@ -48,15 +47,16 @@ describe("on a bad day", { concurrency: 2 }, () => {
     await sees(page.getByRole("row", { name: "Extra large xl" }), /\$50\.00\s+5\s+3/);
 
     await page.getByLabel("Status of the orders").selectOption("paid");
-    await page.getByRole("link", { name: kept.id }).click();
+    const listed = (order) => page.getByRole("row", { name: order.user_id }).getByRole("link", { name: order.id });
+    await listed(kept).click();
     await sees(page.locator("h1"), "Order");
     await page.goBack();
     const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export paid").click()]);
     const csv = await readFile(await download.path(), "utf8");
     assert.deepEqual([csv.includes("keeper"), csv.includes("returner")], [true, false]);
     assert.equal(await value(page, "Status of the orders"), "paid");
-    await page.getByRole("link", { name: kept.id }).waitFor();
-    assert.equal(await page.getByRole("link", { name: returned.id }).count(), 0);
+    await listed(kept).waitFor();
+    assert.equal(await listed(returned).count(), 0);
 
     const { payments } = await act(kept, "paid", { reference: "TILL-9" });
     await page.getByRole("link", { name: "Orders" }).click();
@@ -116,7 +116,7 @@ describe("on a bad day", { concurrency: 2 }, () => {
     await page.goto(`${demo.adminURL}/#/sales/${sale.id}`);
     await button(page, "Change stock").click();
     await fill(page, { "Total stock": "6" });
-    await edit(sale, { stock: 50 });
+    await demo.edit(sale, { stock: 50 });
     await answer(page, "Save stock");
     await sees(dialog(page), /Now 50[^]*changed while you were deciding/);
     assert.deepEqual([await value(page, "Total stock"), (await stored(sale)).stock], ["6", 50]);
@@ -169,7 +169,7 @@ describe("on a bad day", { concurrency: 2 }, () => {
     await page.reload();
     await sees(page.locator("form"), "what you typed earlier");
     const variants = [...sale.variants, { id: "b", stock: 2 }];
-    await edit(sale, { title: "Theirs", price: 500, variants });
+    await demo.edit(sale, { title: "Theirs", price: 500, variants });
     await button(page, "Save changes").click();
     await sees(page.locator("form"), /set this to “Theirs”[^]*changed this from “19.99”/);
     assert.equal((await stored(sale)).title, "Theirs");

@@ -47,7 +47,10 @@ describe("a team", { concurrency: 2 }, () => {
     await sees(log, /Cancelled the order\s+Status: confirmed → cancelled\s+omar/);
     await demo.admin("PUT", `/sales/${sale.id}`, { ...sale, price: 750 });
     await page.getByRole("link", { name: sale.title }).click();
-    await sees(log, /Edited the sale\s+Price: \$5\.00 → \$7\.50\s+admin[^]*Created the sale/);
+    await sees(
+      log,
+      /Edited the sale\s+Price: \$5\.00 → \$7\.50\s+\S+\s+admin[^]*Cancelled the order[^]*Created the sale/,
+    );
 
     await page.getByRole("link", { name: "Log" }).click();
     await sees(page.locator("table"), "Price: $5.00 → $7.50");

@@ -132,7 +132,7 @@ describe("the console", { concurrency: 2 }, () => {
     await demo.client(t, "bot-3").buy(sale.id);
     await answer(page, "Save anyway");
     await sees(outcome(page), "is saved");
-    await sees(entrant.locator(".order"), "The shop has changed who may order this");
+    await sees(entrant.locator(".order"), "The shop changed who may order this");
     assert.deepEqual(
       (await demo.orders(sale)).map(({ reason }) => reason),
       Array(3).fill("not_eligible"),

@@ -12,6 +12,7 @@ import {
   choose,
   dialog,
   hurryNextTimeout,
+  interceptRequests,
   remarks,
   stopsSaying,
   visitOnPhone,
@@ -24,35 +25,11 @@ before(async () => ([demo, browser] = await Promise.all([startDemo(), startBrows
 after(() => Promise.all([demo?.stop(), browser?.close()]));
 
 const current = (sale) => demo.admin("GET", `/sales/${sale.id}`);
-const edit = async (sale, change) => demo.admin("PUT", `/sales/${sale.id}`, { ...(await current(sale)), ...change });
 const amounts = async (sale) => (await demo.orders(sale)).map(({ amount, currency }) => `${amount} ${currency}`);
 const payLink = (page) => page.getByRole("link", { name: "Open the payment page" });
 
 const visit = (t, site, path, user) => visitOnPhone(t, browser, `${site.url}/#/${path}`, user && tokenFor(user));
 const visitSale = (t, sale, user, site = demo) => visit(t, site, `sale/${sale.id}`, user);
-
-/** Stands between the page and its sockets. `hold` keeps the next request of a type back until it is released. */
-async function interceptRequests(page) {
-  const holds = new Map();
-  await page.routeWebSocket("**/v1/ws", (socket) => {
-    const server = socket.connectToServer();
-    socket.onMessage((frame) => {
-      const { type } = JSON.parse(frame);
-      const hand = holds.get(type);
-      holds.delete(type);
-      if (hand) hand(() => server.send(frame));
-      else server.send(frame);
-    });
-  });
-  await page.reload();
-  return {
-    hold(type) {
-      let release;
-      holds.set(type, (send) => (release = send));
-      return until(() => release);
-    },
-  };
-}
 
 describe("the shop page on a bad day", { concurrency: 2 }, () => {
   test("an order has the total that its button showed, and a rise is asked about", async (t) => {
@@ -71,11 +48,11 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
 
     await buyButton(page).hover();
     await page.mouse.down();
-    await edit(sale, { price: 9900, list_price: undefined });
+    await demo.edit(sale, { price: 9900, list_price: undefined });
     await sees(buyButton(page), "$198.00");
     await page.mouse.up();
     await sees(dialog(page), new RegExp(`Order ${sale.title}, S × 2[^]*from \\$10.00 to \\$99.00`));
-    await edit(sale, { price: 900, currency: "EUR" });
+    await demo.edit(sale, { price: 900, currency: "EUR" });
     await dialog(page).waitFor({ state: "detached" });
     await sees(remarks(page), "from $10.00 to €9.00");
     assert.deepEqual(await amounts(sale), []);
@@ -144,7 +121,7 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
       await page.getByRole("link", { name: "My orders" }).click();
       await demo.admin("POST", `/sales/${sale.id}/pause`);
     });
-    await sees(page.getByRole("alert"), "An order of yours was not placed");
+    await sees(page.getByRole("alert"), `Your order for ${sale.title} was not placed`);
     await page.getByRole("link", { name: "Open the sale" }).click();
     await sees(remarks(page), "This sale is paused");
     await demo.admin("POST", `/sales/${sale.id}/resume`);
@@ -162,12 +139,12 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
     await button(page, "Join the waitlist").click();
     await sees(card(page), "You are waiting for 2 units, but fewer than that can come free");
     assert.doesNotMatch(await card(page).innerText(), /next in line/);
-    await edit(sale, { price: 1000 });
+    await demo.edit(sale, { price: 1000 });
     await sees(card(page), "If your turn came now, the items would cost $20.00");
     await until(async () => (await page.title()).startsWith("No. 1 in line"));
 
     await page.getByRole("link", { name: "Sales" }).click();
-    await edit(sale, { stock: 2 });
+    await demo.edit(sale, { stock: 2 });
     await holder.cancel(held);
     await until(async () => (await page.title()).startsWith("Your turn to pay"));
     await page.goBack();
@@ -220,7 +197,7 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
     await page.goBack();
 
     await button(page, "Give up my place").click();
-    await edit(sale, { stock: 1 });
+    await demo.edit(sale, { stock: 1 });
     await dialog(page).waitFor({ state: "detached" });
     await sees(card(page), /It’s yours[^]*Your turn came in the meantime, so nothing was cancelled/);
 
@@ -228,7 +205,7 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
     await button(dialog(page), "Join the waitlist").click();
     await button(waiter, "Give up my place").click();
     const [release] = await Promise.all([network.hold("cancel"), button(dialog(page), "Give up my place").click()]);
-    await edit(sale, { stock: 2 });
+    await demo.edit(sale, { stock: 2 });
     await waiter.waitFor({ state: "detached" });
     release();
     await sees(card(page).first(), /It’s yours[^]*nothing was cancelled/);
@@ -333,7 +310,7 @@ describe("the shop page on a bad day", { concurrency: 2 }, () => {
     assert.ok(dock.y + dock.height <= PHONE.height);
     for (const { y, height } of first.slice(1)) assert.ok(y > 0 && y + height <= dock.y, `${y} + ${height}`);
 
-    await edit(sale, { starts_at: inMs(0) });
+    await demo.edit(sale, { starts_at: inMs(0) });
     await button(page, "Choose an option").click();
     await sees(remarks(page), "Choose an option first");
     await demo.client(t, "quicker").buy(sale.id, { variantId: "40" });

@@ -60,7 +60,7 @@ describe("drops", { concurrency: 2 }, () => {
 
     variants[2].withdrawn = true;
     await edit(sale, { variants });
-    await sees(card(page), "The shop has stopped selling this option");
+    await sees(card(page), "The shop withdrew this option");
     assert.ok(await button(page, "Not on sale").isDisabled());
     await wantUsable(page);
     await edit(sale, { requires_claim: "invited" });
@@ -88,7 +88,7 @@ describe("drops", { concurrency: 2 }, () => {
     await clientOf(t, "bot").buy(line.id, { wait: true });
     const page = await visit(t, `sale/${line.id}`, "bot");
     await demo.admin("PUT", "/blocks/bot");
-    await sees(card(page), /Cancelled[^]*cannot order/);
+    await sees(card(page), /Cancelled[^]*was not allowed to order at that time/);
     await page.goto(`${demo.url}/#/sale/${sale.id}`);
     await button(page, "Buy now").click();
     await sees(remarks(page), "Your account is not eligible");

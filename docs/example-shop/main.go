@@ -3,9 +3,10 @@
 //
 //	export FLASHGATE_JWT_SECRET=$(openssl rand -hex 32) FLASHGATE_ADMIN_TOKEN=$(openssl rand -hex 32)
 //	export FLASHGATE_WEBHOOK_URL=http://127.0.0.1:8090/webhook FLASHGATE_WEBHOOK_SECRET=whsec_$(openssl rand -base64 32)
-//	go run . demo & go run -C docs/example-shop .
+//	go run . demo --allowed-origins http://127.0.0.1:8090 & go run -C docs/example-shop .
 //
-// Give a sale the pay_url http://127.0.0.1:8090/pay?order={order_id}, and open http://127.0.0.1:8090/login?user=buyer-1.
+// Give a sale the pay_url http://127.0.0.1:8090/pay?order={order_id}, and open http://127.0.0.1:8090/product/SALE?user=buyer-1.
+// That is the shop's own page, with the buy button. /login?user=buyer-1 leads to Flashgate's shop page instead.
 package main
 
 import (
@@ -90,6 +91,8 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	http.HandleFunc("GET /product/{sale}", showProduct)
+	http.HandleFunc("GET /token", giveToken)
 	http.HandleFunc("GET /login", login)
 	http.HandleFunc("GET /pay", showPayPage)
 	http.HandleFunc("POST /pay", pay)
@@ -97,15 +100,39 @@ func main() {
 	log.Fatal((&http.Server{Addr: listen, ReadHeaderTimeout: 10 * time.Second}).ListenAndServe())
 }
 
-func login(w http.ResponseWriter, r *http.Request) {
+var productPage = template.Must(template.New("").Parse(`<!doctype html><html lang="en"><title>Example shop</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><main><h1>Example shop</h1>
+<script type="module" src="{{.Gateway}}/sdk/widget.js"></script>
+<flashgate-buy sale="{{.Sale}}" token-url="/token?user={{.User}}"></flashgate-buy></main>`))
+
+func showProduct(w http.ResponseWriter, r *http.Request) {
+	_ = productPage.Execute(w, map[string]string{"Gateway": publicURL, "Sale": r.PathValue("sale"), "User": r.FormValue("user")})
+}
+
+// tokenOf answers the request itself if it has no token to give.
+func tokenOf(w http.ResponseWriter, r *http.Request) (token string, ok bool) {
 	user := r.FormValue("user") // Take this from your session instead.
 	claims := jwt.MapClaims{"sub": user, "exp": time.Now().Add(time.Hour).Unix(), "member": true}
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(jwtSecret))
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
+	if user == "" || err != nil {
+		http.Error(w, "nobody is signed in", http.StatusUnauthorized)
+		return "", false
 	}
-	http.Redirect(w, r, publicURL+"/#token="+token, http.StatusFound)
+	w.Header().Set("Cache-Control", "no-store")
+	return token, true
+}
+
+// giveToken is called again whenever the button's token has expired.
+func giveToken(w http.ResponseWriter, r *http.Request) {
+	if token, ok := tokenOf(w, r); ok {
+		fmt.Fprint(w, token)
+	}
+}
+
+func login(w http.ResponseWriter, r *http.Request) {
+	if token, ok := tokenOf(w, r); ok {
+		http.Redirect(w, r, publicURL+"/#token="+token, http.StatusFound)
+	}
 }
 
 var payPage = template.Must(template.New("").Parse(`<!doctype html><title>Pay</title>

@@ -62,13 +62,13 @@ type Config struct {
 
 type api struct {
 	Config
-	// audits lets one audit run at a time: each holds a whole sale in memory.
-	audits *wait.Turns
+	// These let one run at a time: each holds a whole sale, or a whole workbook, in memory.
+	audits, sheets *wait.Turns
 }
 
 // Handler serves the admin listener. Only the console's files and the metrics need no token.
 func Handler(config Config) http.Handler {
-	a := &api{Config: config, audits: wait.NewTurns(1, auditPatience, errAuditRunning)}
+	a := &api{Config: config, audits: wait.NewTurns(1, auditPatience, errAuditRunning), sheets: wait.NewTurns(1, sheetPatience, errSheetRunning)}
 	config.Metrics.Registry.MustRegister(backlogCollector{a})
 
 	guarded := http.NewServeMux()

@@ -2,9 +2,7 @@ package admin
 
 import (
 	"net/http"
-	"time"
 
-	"github.com/flashgate/flashgate/internal/admin/export"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/httpapi"
 	"github.com/flashgate/flashgate/internal/ledger"
@@ -63,37 +61,6 @@ func readStateFilter(r *http.Request) (filter query.Filter, err error) {
 		filter.FulfilReference, err = cleanReference("fulfil_reference", given.Get("fulfil_reference"))
 	}
 	return filter, err
-}
-
-func (a *api) export(w http.ResponseWriter, r *http.Request) (any, error) {
-	filter, err := a.readFilter(r)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := readFlag(r, "raw")
-	if err != nil {
-		return nil, err
-	}
-	fields, err := a.Sales.MetadataFields(r.Context(), filter.SaleID)
-	if err != nil {
-		return nil, err
-	}
-	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	w.Header().Set("Content-Disposition", `attachment; filename="`+filter.SaleID+`-orders.csv"`)
-	w.Header().Set("Cache-Control", "no-store")
-	csv, written := export.NewWriter(w, fields, export.Style(raw)), 0
-	err = a.Orders.EachWithGoods(r.Context(), filter, func(order *domain.Order, goods *domain.Sale) error {
-		if written%httpapi.MaxPageSize == 0 {
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(5 * time.Minute))
-		}
-		written++
-		return csv.Write(order, goods)
-	})
-	if err != nil || csv.Flush() != nil {
-		// The 200 has been sent. Breaking the connection is the only way left to say that the file is incomplete.
-		panic(http.ErrAbortHandler)
-	}
-	return nil, nil
 }
 
 func (a *api) getOrder(_ http.ResponseWriter, r *http.Request) (any, error) {

@@ -24,9 +24,13 @@ type handler struct {
 
 // takes makes a handler whose body is a B. A field with the tag `required:"true"` must be given.
 func takes[B any](serve func(http.ResponseWriter, *http.Request, B) (any, error), query ...string) handler {
+	return takesUpTo(maxBodyBytes, serve, query...)
+}
+
+func takesUpTo[B any](maxBytes int64, serve func(http.ResponseWriter, *http.Request, B) (any, error), query ...string) handler {
 	body := reflect.TypeFor[B]()
 	required := requiredFields(body)
-	return strict(maxBodyBytes, body, query, func(w http.ResponseWriter, r *http.Request, data []byte) (any, error) {
+	return strict(maxBytes, body, query, func(w http.ResponseWriter, r *http.Request, data []byte) (any, error) {
 		var decoded B
 		if err := domain.DecodeStrict(data, &decoded, required...); err != nil {
 			return nil, err

@@ -25,13 +25,14 @@ func (a *api) routes() []route {
 	routes := []route{
 		{viewer, "GET /v1/admin/status", bare(a.status, "partial")},
 		{viewer, "GET /v1/admin/me", bare(a.me)},
-		{viewer, "GET /v1/admin/log", list(a.listLog, "operator", "target", "sort")},
+		{viewer, "GET /v1/admin/log", list(a.listLog, "operator", "target", "about", "sort")},
 
 		{viewer, "GET /v1/admin/sales", list(a.listSales)},
 		{viewer, "GET /v1/admin/sales/{sale_id}", bare(a.getSale)},
 		{admin, "PUT /v1/admin/sales/{sale_id}", takesSale(a.putSale, "force")},
 		{admin, "DELETE /v1/admin/sales/{sale_id}", bare(a.deleteSale)},
 		{admin, "POST /v1/admin/sales/{sale_id}/check", takesSale(a.checkSale, "force")},
+		{admin, "POST /v1/admin/sheets/check", takesUpTo(maxSheetBodyBytes, a.checkSheet)},
 		{admin, "POST /v1/admin/sales/{sale_id}/pause", takes(a.pause)},
 		{admin, "POST /v1/admin/sales/{sale_id}/resume", bare(a.changeSale(domain.SaleResume, (*ledger.Ledger).Resume))},
 		{admin, "POST /v1/admin/sales/{sale_id}/end", bare(a.changeSale(domain.SaleEnd, (*ledger.Ledger).End))},
@@ -41,6 +42,7 @@ func (a *api) routes() []route {
 		{viewer, "GET /v1/admin/sales/{sale_id}/orders", list(a.listOrders, orderFilters...)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/events", list(a.listEvents)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/export", bare(a.export, append(orderFilters, "raw")...)},
+		{viewer, "GET /v1/admin/tags/{tag}/export", bare(a.exportTag, append(orderFilters[1:], "raw")...)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/audit", bare(a.audit)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/draw", list(a.getDraw)},
 

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -30,18 +29,25 @@ func readIntent(r *http.Request) (ledger.Intent, error) {
 	return ledger.Intent{Force: force, FromFile: source == "file"}, err
 }
 
-// prepareEdit checks what depends on this node's settings, and gives a sale that names the beacon its chain.
 func (a *api) prepareEdit(r *http.Request, wanted *domain.Sale) (ledger.Intent, error) {
 	intent, err := readIntent(r)
-	if err := cmp.Or(err, a.Checkout.CheckSale(wanted)); err != nil || wanted.DrawBeacon == "" {
+	if err != nil {
 		return intent, err
+	}
+	return intent, a.prepareSale(r.Context(), wanted)
+}
+
+// prepareSale checks what depends on this node's settings, and gives a sale that names the beacon its chain.
+func (a *api) prepareSale(ctx context.Context, wanted *domain.Sale) (err error) {
+	if err := a.Checkout.CheckSale(wanted); err != nil || wanted.DrawBeacon == "" {
+		return err
 	}
 	if known := a.Catalog.KnownSale(wanted.ID); known != nil && known.DrawChain != nil {
 		wanted.DrawChain = known.DrawChain
-		return intent, nil
+		return nil
 	}
-	wanted.DrawChain, err = a.Beacon.Chain(r.Context())
-	return intent, err
+	wanted.DrawChain, err = a.Beacon.Chain(ctx)
+	return err
 }
 
 func (a *api) checkSale(_ http.ResponseWriter, r *http.Request, wanted *domain.Sale) (any, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -36,6 +37,10 @@ type Settings struct {
 	AllowedOrigins     []string `group:"Access" placeholder:"ORIGIN" help:"Origins besides the node's own whose pages may connect, or *."`
 	ShopPage           bool     `group:"Access" help:"Serve the shop page at / (the demo always does)."`
 	LoginURL           string   `group:"Access" placeholder:"URL" help:"Where the shop page sends buyers to sign in."`
+
+	ShopName    string `group:"Shop page" placeholder:"TEXT" help:"The shop's name, in place of Flashgate's."`
+	ShopLogoURL string `group:"Shop page" placeholder:"URL" help:"The shop's logo."`
+	ShopColor   string `group:"Shop page" placeholder:"#RRGGBB" help:"The shop's colour, for buttons and prices."`
 
 	UserRate       float64       `group:"Limits" default:"5" help:"Purchases, cancels and payments a second, for one user on one node."`
 	UserBurst      int           `group:"Limits" default:"10" help:"How many of those may come at once."`
@@ -142,6 +147,8 @@ func (s *Settings) checkAdminTokens() error {
 	return errors.Join(errs...)
 }
 
+var hexColor = regexp.MustCompile(`^#([[:xdigit:]]{3}){1,2}$`)
+
 // normalize checks what needs no server, and brings addresses into the form in which they are compared.
 func (s *Settings) normalize() error {
 	var errs []error
@@ -161,6 +168,14 @@ func (s *Settings) normalize() error {
 	refuseIf(s.DrainSpread < 0, "FLASHGATE_DRAIN_SPREAD must not be negative")
 	refuseIf(s.PublicURL != "" && !domain.IsWebAddress(s.PublicURL), "FLASHGATE_PUBLIC_URL must start with https:// or http://")
 	refuseIf(s.LoginURL != "" && !domain.IsWebAddress(s.LoginURL), "FLASHGATE_LOGIN_URL must start with https:// or http://")
+	refuseIf(s.ShopLogoURL != "" && !domain.IsWebAddress(s.ShopLogoURL), "FLASHGATE_SHOP_LOGO_URL must start with https:// or http://")
+	if s.ShopColor = strings.TrimSpace(s.ShopColor); s.ShopColor != "" {
+		// In YAML and in a shell, a # that is not quoted starts a comment.
+		s.ShopColor = "#" + strings.TrimPrefix(s.ShopColor, "#")
+		refuseIf(!hexColor.MatchString(s.ShopColor), "FLASHGATE_SHOP_COLOR must be a colour in hex, such as #0a7d55")
+	}
+	s.ShopName = strings.TrimSpace(s.ShopName)
+	errs = append(errs, domain.CheckLine("FLASHGATE_SHOP_NAME", s.ShopName, 100))
 	s.PublicURL = strings.TrimRight(s.PublicURL, "/")
 	// A header's value loses the spaces around it, so a token with any could never match.
 	s.AdminToken, s.AdminTokenPrevious = strings.TrimSpace(s.AdminToken), strings.TrimSpace(s.AdminTokenPrevious)

@@ -87,7 +87,7 @@ func (n *node) start(ctx, workCtx context.Context) error {
 		crowd := &demo.Crowd{NodeURL: n.buyers.url(), Tokens: n.Tokens(), Catalog: redis.Catalog, Room: int64(n.MaxConnections / 3)}
 		operators.Crowd = crowd.Sender(ctx)
 	}
-	buyers := g.Handler(n.pages())
+	buyers := clientdemo.WithScripts(g.Handler(n.pages()))
 	n.operators.open(admin.Handler(operators), buyers)
 	n.buyers.open(buyers, nil)
 	return nil
@@ -178,13 +178,11 @@ func (n *node) convert(ctx context.Context, name string, step func() error) erro
 func (n *node) pages() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", httpapi.NotFound)
-	if n.ShopPage {
-		config := clientdemo.ShopConfig{Guest: n.isDemo, LoginURL: n.LoginURL}
-		if alipay := n.providers[domain.ProviderAlipay]; alipay != nil {
-			config.AlipayMethods = alipay.Methods()
-		}
-		mux.Handle("GET /", clientdemo.Shop(config))
+	config := clientdemo.ShopConfig{Guest: n.isDemo, LoginURL: n.LoginURL, Name: n.ShopName, LogoURL: n.ShopLogoURL, Color: n.ShopColor}
+	if alipay := n.providers[domain.ProviderAlipay]; alipay != nil {
+		config.AlipayMethods = alipay.Methods()
 	}
+	mux.Handle("GET /", clientdemo.Shop(config, n.ShopPage))
 	if n.isDemo {
 		mux.Handle("POST /v1/demo/guest", httpapi.Handle(telemetry.NewOutage(n.Log, "guest sign-in"), demo.Guest(n.Tokens())))
 	}

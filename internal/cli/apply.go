@@ -6,14 +6,15 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/flashgate/flashgate/internal/admin/adminclient"
-	"github.com/flashgate/flashgate/internal/cli/salefile"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/httpapi"
+	"github.com/flashgate/flashgate/internal/salefile"
 )
 
 const (
@@ -23,14 +24,17 @@ const (
 )
 
 type applyCommand struct {
-	Files  []string `arg:"" name:"file" sep:"none" help:"A file with a sale or a list of sales, or - for standard input."`
-	DryRun bool     `env:"-" help:"Check the sales and print what would change, but change nothing."`
-	Force  bool     `env:"-" help:"Also make a dangerous edit, such as one that ends a sale, cancels waiters or undoes an edit from the console."`
+	Files    []string `arg:"" name:"file" sep:"none" help:"A sheet (CSV or XLSX), a JSON or YAML file with a sale or a list of sales, or - for standard input."`
+	DryRun   bool     `env:"-" help:"Check the sales and print what would change, but change nothing."`
+	Force    bool     `env:"-" help:"Also make a dangerous edit, such as one that ends a sale, cancels waiters or undoes an edit from the console."`
+	Zone     string   `env:"-" name:"tz" placeholder:"ZONE" help:"The zone of times that have no offset, such as Europe/Berlin."`
+	Defaults string   `env:"-" placeholder:"FILE" help:"A JSON or YAML file with the fields that a sale gets if it leaves them out."`
+	Prune    string   `env:"-" placeholder:"TAG" help:"Also delete this tag's sales that are in none of the files and have no order."`
 }
 
 // edit is one sale of a file, and the sale that it would replace, if there is one.
 type edit struct {
-	file            string
+	file, label     string
 	wanted, current *domain.Sale
 }
 
@@ -57,26 +61,82 @@ func (c applyCommand) Run(e *env) error {
 			return err
 		}
 	}
+	return c.prune(e, edits)
+}
+
+func (c applyCommand) Validate() error {
+	if c.Prune == "" {
+		return nil
+	}
+	return domain.CheckID("--prune", c.Prune)
+}
+
+func (c applyCommand) prune(e *env, edits []*edit) error {
+	if c.Prune == "" {
+		return nil
+	}
+	tagged, err := e.salesTagged(c.Prune)
+	if err != nil {
+		return err
+	}
+	for _, sale := range tagged {
+		if slices.ContainsFunc(edits, func(d *edit) bool { return d.wanted.ID == sale.ID }) {
+			continue
+		}
+		var first struct{ Orders []struct{} }
+		outcome, err := "pruned", e.call(http.MethodGet, adminclient.SalePath(sale.ID)+"/orders?limit=1", nil, &first)
+		if c.DryRun {
+			outcome = "would be pruned"
+		} else if err == nil && len(first.Orders) == 0 {
+			err = e.call(http.MethodDelete, adminclient.SalePath(sale.ID), nil, nil)
+		}
+		if len(first.Orders) > 0 || domain.IsCode(err, domain.WrongStatus) {
+			outcome = "not pruned, because it has an order"
+		} else if err != nil && !domain.IsCode(err, domain.NotFound) {
+			return fmt.Errorf("pruning stopped at sale %s, and running the command again prunes the rest: %w", sale.ID, err)
+		}
+		fmt.Fprintf(e.stdout, "%s: %s\n", sale.ID, outcome)
+	}
 	return nil
 }
 
+func (c applyCommand) options(stdin io.Reader) (salefile.Options, error) {
+	options, err := salefile.InZone(c.Zone)
+	if err != nil || c.Defaults == "" {
+		return options, err
+	}
+	data, err := readSaleFile(c.Defaults, stdin)
+	if err != nil {
+		return options, err
+	}
+	return options.WithDefaults(c.Defaults, data)
+}
+
 func (c applyCommand) readFiles(stdin io.Reader) (edits []*edit, err error) {
+	options, err := c.options(stdin)
+	if err != nil {
+		return nil, err
+	}
 	var faults []error
 	fileOf := map[string]string{}
 	for _, name := range c.Files {
-		sales, err := readSaleFile(name, stdin)
+		var sales []salefile.Sale
+		data, err := readSaleFile(name, stdin)
+		if err == nil {
+			sales, err = salefile.Read(name, data, options)
+		}
 		faults = append(faults, err)
 		for _, sale := range sales {
 			if first, twice := fileOf[sale.ID]; twice {
 				faults = append(faults, domain.Invalid("%s: sale %s is already in %s; give each sale an id of its own", name, sale.ID, first))
 			}
-			fileOf[sale.ID], edits = name, append(edits, &edit{file: name, wanted: sale})
+			fileOf[sale.ID], edits = name, append(edits, &edit{file: name, label: sale.Label(), wanted: sale.Sale})
 		}
 	}
 	return edits, errors.Join(faults...)
 }
 
-func readSaleFile(name string, input io.Reader) ([]*domain.Sale, error) {
+func readSaleFile(name string, input io.Reader) ([]byte, error) {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -86,11 +146,7 @@ func readSaleFile(name string, input io.Reader) ([]*domain.Sale, error) {
 		input = file
 	}
 	// One byte more lets the reader say that the file is too large.
-	data, err := io.ReadAll(io.LimitReader(input, salefile.MaxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	return salefile.Read(name, data)
+	return io.ReadAll(io.LimitReader(input, salefile.MaxBytes+1))
 }
 
 // send gives the node a sale to check or to store, so that both get the same answer.
@@ -120,8 +176,8 @@ func (c applyCommand) checkEdits(e *env, edits []*edit) error {
 		err := c.send(e, http.MethodPost, adminclient.SalePath(edit.wanted.ID)+"/check", edit.wanted, nil)
 		switch {
 		case err == nil:
-		case domain.IsCode(err, domain.BadRequest) || httpapi.StatusOf(domain.AsError(err).Code) == http.StatusConflict:
-			refusals = append(refusals, fmt.Errorf("%s: sale %s: %w", edit.file, edit.wanted.ID, err))
+		case httpapi.IsAboutTheRequest(err):
+			refusals = append(refusals, fmt.Errorf("%s: %s: %w", edit.file, edit.label, err))
 		default:
 			return err
 		}

@@ -31,7 +31,7 @@ type commands struct {
 	Demo  demoCommand  `cmd:"" help:"Run everything in one process, with sample sales. Needs nothing installed."`
 	Serve serveCommand `cmd:"" help:"Run one node on Redis and Postgres."`
 	Sale  struct {
-		Apply  applyCommand  `cmd:"" help:"Create or edit sales from JSON or YAML files, and print what changes."`
+		Apply  applyCommand  `cmd:"" help:"Create or edit sales from spreadsheets, JSON or YAML, and print what changes."`
 		List   listCommand   `cmd:"" help:"List all sales."`
 		Show   showCommand   `cmd:"" help:"Print a sale as JSON, which apply takes back."`
 		Report reportCommand `cmd:"" help:"Print how many came, tried, won and were refused, and the revenue."`
@@ -41,7 +41,7 @@ type commands struct {
 		Delete deleteCommand `cmd:"" help:"Delete a sale that has no order."`
 	} `cmd:"" help:"Manage sales."`
 	Orders struct {
-		Export exportCommand `cmd:"" help:"Write a sale's orders as CSV to standard output."`
+		Export exportCommand `cmd:"" help:"Write the orders of a sale, or of a tag's sales, as CSV to standard output."`
 		Extend extendCommand `cmd:"" help:"Give a confirmed order more time to pay."`
 	} `cmd:"" help:"Work with orders."`
 	Draw struct {

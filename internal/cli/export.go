@@ -19,7 +19,7 @@ import (
 const fulfilTries = 5
 
 type exportCommand struct {
-	Sale            string  `arg:"" help:"The sale's id."`
+	someSales
 	Status          string  `env:"-" help:"Only orders in this status, such as paid."`
 	Fulfillable     bool    `env:"-" help:"Only orders that wait to be handed over. To ship them, use --fulfil."`
 	FulfilReference *string `env:"-" placeholder:"REFERENCE" help:"Only orders that were fulfilled under this reference."`
@@ -35,7 +35,7 @@ func (c exportCommand) Validate() error {
 	case c.Fulfil != nil && (c.Status != "" || c.Fulfillable || c.FulfilReference != nil):
 		return errors.New("--fulfil exports all that it hands over, so it takes no other filter")
 	}
-	return nil
+	return c.someSales.Validate()
 }
 
 func (c exportCommand) Run(e *env) error {
@@ -51,11 +51,15 @@ func (c exportCommand) Run(e *env) error {
 		query.Set("fulfil_reference", *reference)
 	}
 	if c.Fulfil != nil {
-		if err := c.fulfil(e, client); err != nil {
-			return err
+		if err := c.each(e, func(saleID string) error { return c.fulfil(e, client, saleID) }); err != nil {
+			return c.withAdvice(e, err)
 		}
 	}
-	response, err := client.Open(e.ctx, http.MethodGet, adminclient.SalePath(c.Sale)+"/export?"+query.Encode(), nil)
+	path := adminclient.SalePath(c.ID)
+	if c.Tag != "" {
+		path = "/tags/" + url.PathEscape(c.Tag)
+	}
+	response, err := client.Open(e.ctx, http.MethodGet, path+"/export?"+query.Encode(), nil)
 	if err == nil {
 		defer response.Body.Close()
 		if _, err = io.Copy(e.stdout, response.Body); err != nil {
@@ -68,7 +72,15 @@ func (c exportCommand) Run(e *env) error {
 	return err
 }
 
-func (c exportCommand) fulfil(e *env, client adminclient.Client) error {
+// withAdvice is for a fulfilment that has failed, and may have taken orders all the same.
+func (c exportCommand) withAdvice(e *env, err error) error {
+	if c.Tag != "" || domain.IsCode(err, domain.Unavailable) || domain.IsCode(err, domain.Internal) {
+		fmt.Fprintf(e.stderr, "Some orders may be fulfilled already. Run this again with the same reference, %q.\n", *c.Fulfil)
+	}
+	return err
+}
+
+func (c exportCommand) fulfil(e *env, client adminclient.Client, saleID string) error {
 	var shipment struct {
 		OrderCount int64 `json:"order_count"`
 		Repeated   bool  `json:"repeated"`
@@ -76,7 +88,7 @@ func (c exportCommand) fulfil(e *env, client adminclient.Client) error {
 	}
 	// This may take minutes, so it has no time-out of its own.
 	request := func() error {
-		response, err := client.Open(e.ctx, http.MethodPost, adminclient.SalePath(c.Sale)+"/fulfil", map[string]any{"reference": *c.Fulfil, "with_address": c.WithAddress})
+		response, err := client.Open(e.ctx, http.MethodPost, adminclient.SalePath(saleID)+"/fulfil", map[string]any{"reference": *c.Fulfil, "with_address": c.WithAddress})
 		if err != nil {
 			return err
 		}
@@ -88,9 +100,10 @@ func (c exportCommand) fulfil(e *env, client adminclient.Client) error {
 		time.Sleep(time.Duration(domain.AsError(err).RetryAfterMS) * time.Millisecond)
 		err = request()
 	}
+	if err == nil && c.Tag != "" {
+		fmt.Fprintf(e.stderr, "%s: ", saleID)
+	}
 	switch {
-	case domain.IsCode(err, domain.Unavailable), domain.IsCode(err, domain.Internal):
-		fmt.Fprintf(e.stderr, "Some orders may be fulfilled already. Run this again with the same reference, %q.\n", *c.Fulfil)
 	case err != nil:
 	case shipment.Repeated:
 		fmt.Fprintf(e.stderr, "This only repeats the earlier export %q (orders: %d). Do not ship those again. New orders need a new reference.\n", *c.Fulfil, shipment.OrderCount)

@@ -12,11 +12,11 @@ var examples = map[string]string{
 	"serve": `export FLASHGATE_JWT_SECRET=$(openssl rand -hex 32) FLASHGATE_ADMIN_TOKEN=$(openssl rand -hex 32)
   flashgate serve --redis-url redis://127.0.0.1:6379 --database-url postgres://flashgate@127.0.0.1/flashgate`,
 	"sale":            "flashgate sale apply sale.yaml",
-	"sale apply":      "flashgate sale apply sale.yaml\n  flashgate sale apply --dry-run monday.yaml tuesday.yaml",
+	"sale apply":      "flashgate sale apply sale.yaml\n  flashgate sale apply --dry-run monday.yaml tuesday.yaml\n  flashgate sale apply --tz Europe/Berlin --defaults shop.yaml --prune monday monday.xlsx",
 	"sale list":       "flashgate sale list",
 	"sale show":       "flashgate sale show headphones > sale.json",
 	"sale report":     "flashgate sale report headphones",
-	"sale pause":      "flashgate sale pause headphones",
+	"sale pause":      "flashgate sale pause headphones\n  flashgate sale pause --tag monday",
 	"sale resume":     "flashgate sale resume headphones",
 	"sale end":        "flashgate sale end headphones",
 	"sale delete":     "flashgate sale delete headphones",

@@ -15,11 +15,12 @@ import (
 type logCommand struct {
 	Operator string `env:"-" help:"Only what this operator did."`
 	Target   string `env:"-" help:"Only what was done to this sale, order, user or operator."`
+	About    string `env:"-" help:"As --target, and for a sale also what was done to its orders."`
 	Limit    int    `env:"-" default:"100" help:"How many of the newest entries, up to 1000."`
 }
 
 func (c logCommand) Run(e *env) error {
-	query := url.Values{"operator": {c.Operator}, "target": {c.Target}, "limit": {fmt.Sprint(c.Limit)}, "sort": {"newest"}}
+	query := url.Values{"operator": {c.Operator}, "target": {c.Target}, "about": {c.About}, "limit": {fmt.Sprint(c.Limit)}, "sort": {"newest"}}
 	var page struct{ Entries []domain.LogEntry }
 	if err := e.call(http.MethodGet, "/log?"+query.Encode(), nil, &page); err != nil {
 		return err

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -91,31 +93,67 @@ func (c showCommand) Run(e *env) error {
 	return e.printJSON(sale)
 }
 
-// switchCommand is resume and end, which are named like their routes.
-type switchCommand struct {
-	ID string `arg:"" help:"The sale's id."`
+// someSales is one sale, or all that have a tag.
+type someSales struct {
+	ID  string `arg:"" optional:"" help:"The sale's id."`
+	Tag string `env:"-" help:"In place of an id: every sale that has this tag."`
 }
 
-func (c switchCommand) Run(e *env) error {
-	var sale domain.Sale
-	if err := e.call(http.MethodPost, adminclient.SalePath(c.ID)+"/"+e.command, nil, &sale); err != nil {
-		return err
+func (s someSales) Validate() error {
+	if (s.ID == "") == (s.Tag == "") {
+		return errors.New("give a sale's id or --tag, and not both")
 	}
-	return e.printSummary(&sale)
+	return nil
 }
+
+func (e *env) salesTagged(tag string) ([]*domain.Sale, error) {
+	sales, err := e.allSales()
+	return slices.DeleteFunc(sales, func(sale *domain.Sale) bool { return !slices.Contains(sale.Tags, tag) }), err
+}
+
+// each goes on after a failure, since stopping most of a day's sales is better than stopping a few.
+func (s someSales) each(e *env, do func(saleID string) error) error {
+	if s.Tag == "" {
+		return do(s.ID)
+	}
+	sales, err := e.salesTagged(s.Tag)
+	if err == nil && len(sales) == 0 {
+		return fmt.Errorf("no sale has the tag %.70q", s.Tag)
+	}
+	for i := 0; i < len(sales) && e.ctx.Err() == nil; i++ {
+		if failure := do(sales[i].ID); failure != nil {
+			err = errors.Join(err, fmt.Errorf("sale %s: %w", sales[i].ID, failure))
+		}
+	}
+	return errors.Join(err, e.ctx.Err())
+}
+
+// post calls the route that is named like the command.
+func (s someSales) post(e *env, body any) error {
+	return s.each(e, func(saleID string) error {
+		var sale domain.Sale
+		err := e.call(http.MethodPost, adminclient.SalePath(saleID)+"/"+e.command, body, &sale)
+		if s.Tag != "" && domain.IsCode(err, domain.Ended) {
+			err = e.call(http.MethodGet, adminclient.SalePath(saleID), nil, &sale)
+		}
+		if err != nil {
+			return err
+		}
+		return e.printSummary(&sale)
+	})
+}
+
+// switchCommand is resume and end.
+type switchCommand struct{ someSales }
+
+func (c switchCommand) Run(e *env) error { return c.post(e, nil) }
 
 type pauseCommand struct {
-	ID     string `arg:"" help:"The sale's id."`
-	Freeze bool   `env:"-" help:"Also stop the time to pay and the line, as when the checkout is down."`
+	someSales
+	Freeze bool `env:"-" help:"Also stop the time to pay and the line, as when the checkout is down."`
 }
 
-func (c pauseCommand) Run(e *env) error {
-	var sale domain.Sale
-	if err := e.call(http.MethodPost, adminclient.SalePath(c.ID)+"/pause", map[string]bool{"freeze": c.Freeze}, &sale); err != nil {
-		return err
-	}
-	return e.printSummary(&sale)
-}
+func (c pauseCommand) Run(e *env) error { return c.post(e, map[string]bool{"freeze": c.Freeze}) }
 
 type deleteCommand struct {
 	ID string `arg:"" help:"The sale's id."`

@@ -44,12 +44,14 @@ const (
 
 // LogEntry says who made one change through the admin API.
 type LogEntry struct {
-	ID       string       `json:"id"`
-	At       Time         `json:"at"`
-	Operator string       `json:"operator"`
-	Action   Action       `json:"action"`
-	Target   string       `json:"target"`
-	Changes  []LoggedEdit `json:"changes,omitempty"`
+	ID       string `json:"id"`
+	At       Time   `json:"at"`
+	Operator string `json:"operator"`
+	Action   Action `json:"action"`
+	Target   string `json:"target"`
+	// SaleID is set if the target is an order.
+	SaleID  string       `json:"sale_id,omitempty"`
+	Changes []LoggedEdit `json:"changes,omitempty"`
 }
 
 // LoggedEdit is one field that changed. From or To is absent if the field was unset.
@@ -93,6 +95,14 @@ func LoggedEditsOf(before, after *Sale) (edits []LoggedEdit) {
 	eachDifference("", before.loggedFields(), after.loggedFields(), func(field string, from, to any) { edits = append(edits, EditOf(field, from, to)) })
 	if more := len(edits) - maxLoggedChanges; more > 0 {
 		edits = append(edits[:maxLoggedChanges], EditOf("more_fields", nil, more))
+	}
+	return edits
+}
+
+// EditsBy is Differences in the form of the log.
+func (s *Sale) EditsBy(edited *Sale) (edits []LoggedEdit) {
+	for _, d := range s.Differences(edited) {
+		edits = append(edits, LoggedEdit{Field: d.Field, From: json.RawMessage(d.From), To: json.RawMessage(d.To)})
 	}
 	return edits
 }

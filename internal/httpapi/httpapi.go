@@ -90,6 +90,12 @@ func StatusOf(c domain.Code) int {
 	}
 }
 
+// IsAboutTheRequest is true for a refusal of what was asked, as against a failure or a missing right.
+func IsAboutTheRequest(err error) bool {
+	status := StatusOf(domain.AsError(err).Code)
+	return status == http.StatusBadRequest || status == http.StatusConflict
+}
+
 // WriteError sends the refusal in err.
 func WriteError(w http.ResponseWriter, err error) {
 	refusal := domain.AsError(err)

@@ -1,6 +1,10 @@
 package ledger
 
-import "github.com/flashgate/flashgate/internal/domain"
+import (
+	"slices"
+
+	"github.com/flashgate/flashgate/internal/domain"
+)
 
 // Rule is a change of one order.
 type Rule func(*Ledger, *Order) error
@@ -16,11 +20,11 @@ func (l *Ledger) Note(entry domain.LogEntry) {
 func (rule Rule) Logged(operator string, action domain.Action) Rule {
 	return func(l *Ledger, o *Order) error {
 		version, status, payBy, fulfilledAt := o.Version, o.Status, o.PayBy, o.FulfilledAt
-		refunds := len(o.Refunds)
+		refunds, received := len(o.Refunds), o.received()
 		if err := rule(l, o); err != nil || o.Version == version || operator == "" {
 			return err
 		}
-		entry := domain.LogEntry{Operator: operator, Action: action, Target: o.ID}
+		entry := domain.LogEntry{Operator: operator, Action: action, Target: o.ID, SaleID: o.SaleID}
 		switch {
 		case o.Status != status:
 			entry.Changes = append(entry.Changes, domain.EditOf("status", status, o.Status))
@@ -29,12 +33,33 @@ func (rule Rule) Logged(operator string, action domain.Action) Rule {
 		case o.FulfilledAt != fulfilledAt:
 			entry.Changes = append(entry.Changes, domain.EditOf("fulfil_reference", nil, o.FulfilReference))
 		}
-		if len(o.Refunds) > refunds && action == domain.OrderRefund {
+		switch {
+		case action == domain.OrderRefund && len(o.Refunds) > refunds:
 			entry.Changes = append(entry.Changes, o.loggedRefund()...)
+		case action == domain.OrderRefund && o.Status != status:
+			entry.Changes = append(entry.Changes, domain.EditOf("restock", nil, o.Restocked))
+		case action == domain.OrderPaid:
+			entry.Changes = append(entry.Changes, o.loggedMoney(received)...)
 		}
 		l.Note(entry)
 		return nil
 	}
+}
+
+// received lists the payments that have brought money.
+func (o *Order) received() []*Payment {
+	return slices.DeleteFunc(slices.Clone(o.payments), func(p *Payment) bool {
+		return p.Status == domain.PaymentOpen || p.Status == domain.PaymentClosed
+	})
+}
+
+func (o *Order) loggedMoney(receivedBefore []*Payment) (edits []domain.LoggedEdit) {
+	for _, p := range o.received() {
+		if !slices.Contains(receivedBefore, p) {
+			edits = append(edits, domain.EditOf("amount", nil, p.Amount), domain.EditOf("currency", nil, p.Currency), domain.EditOf("reference", nil, p.Reference))
+		}
+	}
+	return edits
 }
 
 func (o *Order) loggedRefund() []domain.LoggedEdit {

@@ -33,7 +33,7 @@ func (r *Sales) Journal(ctx context.Context, filter JournalFilter, page domain.P
 		query = query.Where("sale_id = ?", filter.SaleID)
 	}
 	if filter.Tag != "" {
-		saleIDs, err := r.tagged(ctx, filter.Tag)
+		saleIDs, err := r.Tagged(ctx, filter.Tag)
 		if err != nil || len(saleIDs) == 0 {
 			return nil, "", err
 		}
@@ -42,10 +42,10 @@ func (r *Sales) Journal(ctx context.Context, filter JournalFilter, page domain.P
 	return db.Page(ctx, r.Pool, query, page.Limit, entryID)
 }
 
-// tagged names the sales that have the tag now, retired ones too.
-func (r *Sales) tagged(ctx context.Context, tag string) (saleIDs []string, err error) {
+// Tagged names the sales that have the tag now, retired ones too.
+func (r *Sales) Tagged(ctx context.Context, tag string) (saleIDs []string, err error) {
 	var rows []*record.Sale
-	err = r.Pool.Ask(ctx, r.Pool.NewSelect().Model((*record.Sale)(nil)).Column("id", "definition").Where("definition LIKE ?", `%"tags":[%"`+tag+`"%`), &rows)
+	err = r.Pool.Ask(ctx, r.Pool.NewSelect().Model((*record.Sale)(nil)).Column("id", "definition").Where("definition LIKE ?", `%"tags":[%"`+tag+`"%`).Order("created_at", "id"), &rows)
 	for _, row := range rows {
 		terms, err := row.Terms()
 		if err != nil {

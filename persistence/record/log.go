@@ -21,6 +21,7 @@ type LogEntry struct {
 	Operator string
 	Action   domain.Action
 	Target   string
+	SaleID   string
 	Edits    string
 }
 
@@ -32,6 +33,7 @@ var logTable = db.Table[*LogEntry]{
 		db.Text("operator", func(e *LogEntry) string { return e.Operator }),
 		db.Text("action", func(e *LogEntry) domain.Action { return e.Action }),
 		db.Text("target", func(e *LogEntry) string { return e.Target }),
+		db.Text("sale_id", func(e *LogEntry) string { return e.SaleID }),
 		db.Text("edits", func(e *LogEntry) string { return e.Edits }),
 	},
 }
@@ -40,7 +42,7 @@ var logTable = db.Table[*LogEntry]{
 func InsertLog(conn bun.IDB, at domain.Time, entries ...domain.LogEntry) schema.QueryAppender {
 	rows := make([]*LogEntry, len(entries))
 	for i, entry := range entries {
-		rows[i] = &LogEntry{ID: domain.NewLogID(at), At: at, Operator: entry.Operator, Action: entry.Action, Target: entry.Target}
+		rows[i] = &LogEntry{ID: domain.NewLogID(at), At: at, Operator: entry.Operator, Action: entry.Action, Target: entry.Target, SaleID: entry.SaleID}
 		if len(entry.Changes) > 0 {
 			edits, _ := json.Marshal(entry.Changes) // Its values are JSON already.
 			rows[i].Edits = string(edits)

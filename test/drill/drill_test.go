@@ -55,7 +55,7 @@ var testRounds = []struct {
 	{"redis", single, "redis-flush redis-flush-in-refill redis-restart-empty redis-flush-large redis-old-snapshot redis-lose-stream postgres-cut postgres-failover last-moment-far-redis", inTime},
 	{"sentinel", sentinel, "sentinel-failover freeze-in-transaction postgres-swallow postgres-crash redis-full withdraw-variant kill-in-erasure last-moment-far-postgres", inTime},
 	{"cluster", cluster, "cluster-lose-master kill-in-draw kill-node redis-flush-scripts pubsub-cut rolling-restart sale-freeze provider-refusal block-user last-moment-no-postgres", inTime},
-	{"provider", single, "provider-outage provider-rate-limit provider-lose-answers sale-freeze-flush kill-in-sale-pages hall", []string{
+	{"provider", single, "provider-outage provider-rate-limit provider-lose-answers sale-freeze-flush kill-in-sale-pages hall outdate-memory", []string{
 		"waits for a page given back", "pages closed before their units went back", "provider's payments sent back", "orders thawed",
 	}},
 	{"money", single, "provider-no-notices provider-refund provider-refund-fails provider-dispute warehouse-backlog kill-in-webhook-retry postgres-crash-async last-moment-no-stores", []string{

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +76,22 @@ func (x *exampleShop) signIn(nodeIndex int, user string) *tab {
 	login := must(web.Get(x.url("/login?user=" + user)))
 	noError(x.t, login.Body.Close())
 	return x.connectWith(nodeIndex, strings.TrimPrefix(login.Request.URL.Fragment, "token="))
+}
+
+func TestTheExampleShopsPageHasTheButtonAndGivesItAToken(t *testing.T) {
+	t.Parallel()
+	x := prepareExampleShop(t, "../..", 1)
+	x.startBackend()
+	x.openSale("s", object{"requires_claim": "member"})
+	read := func(url string) string {
+		answer := fetch(http.MethodGet, url, "", nil)
+		equal(t, "the status of "+url, answer.status, http.StatusOK)
+		return string(answer.body)
+	}
+	page := regexp.MustCompile(`src="(.+)"></script>\s*<flashgate-buy sale="s" token-url="(.+)">`).FindStringSubmatch(read(x.url("/product/s?user=ann")))
+	equal(t, "the script defines the element", strings.Contains(read(page[1]), `define("flashgate-buy"`), true)
+	equal(t, "the buyer", x.connectWith(0, read(x.url(page[2]))).get(domain.Confirmed, "s", "k").UserID, "ann")
+	equal(t, "the answer to nobody", fetch(http.MethodGet, x.url("/token"), "", nil).status, http.StatusUnauthorized)
 }
 
 func (x *exampleShop) payOnItsPage(payer *tab, order *domain.Order) {

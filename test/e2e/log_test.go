@@ -79,7 +79,7 @@ func TestEachChangeIsLoggedOnceAndARepeatIsNot(t *testing.T) {
 			"admin operator.add, admin operator.add, admin order.cancel, admin sale.rebuild, admin operator.remove")
 		equal(t, "the edit", changesOf(shop.logEntries("target=s")[1]),
 			`description >"it's ?`+strings.Repeat("长", 194)+`...", price 9900>100, variants.m.stock 5>7, version 1>2`)
-		equal(t, "the payment", changesOf(shop.logEntries("target=" + first.ID)[1]), `status "confirmed">"paid"`)
+		equal(t, "the payment", changesOf(shop.logEntries("target=" + first.ID)[1]), `status "confirmed">"paid", amount >100, currency >"CNY", reference >"r"`)
 		shop.wantOutput("price: 9900 -> 100", "log", "--target", "s")
 
 		var backwards []string

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -123,12 +124,17 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 	const sale, order, own = "/v1/admin/sales/{sale_id}", "/v1/admin/orders/{order_id}", "/v1/sales/{sale_id}/orders/{order_id}"
 	call("PUT "+sale, saleWith(object{
 		"payment_provider": "demo", "draw_at": in(50 * time.Minute), "description": "d", "image_url": "/i.png", "list_price": 1, "waitlist": true,
-		"accept_late_payment": true,
+		"accept_late_payment": true, "tags": []string{"day"},
 		"max_orders_per_user": 5, "pay_url": "https://shop.example/", "metadata": object{"sku": 1},
 		"pools": object{"hall": 9}, "max_items": 2,
 		"variants": []object{{"id": "a", "title": "A", "pool": "hall", "stock": 1, "price": 5, "metadata": object{"size": "a"}}},
 	}))
 	call("POST "+sale+"/check", saleWith(nil))
+	ids["tag"] = "day"
+	for _, id := range []string{"s", "new"} {
+		sheet := base64.StdEncoding.EncodeToString([]byte(sheetOf(id + ";day;5")))
+		call("POST /v1/admin/sheets/check", object{"name": "day.csv", "content": sheet, "tz": "UTC", "defaults": dayDefaults, "prune": "day"})
+	}
 	ids["order_id"] = call("POST /v1/sales/{sale_id}/orders", object{"key": "k", "variant_id": "a", "quantity": 1, "max_amount": 5, "currency": "CNY", "wait": true})["id"].(string)
 	shop.awaitOrders("s", domain.Waiting, 1)
 	shop.drawSoon("s")

@@ -126,9 +126,9 @@ export function batched(draw) {
   };
 }
 
-/** Moves the focus once what is being drawn is there. @param {string} selector */
-export function focusSoon(selector) {
-  setTimeout(() => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus());
+/** Moves the focus once what is being drawn is there. @param {string} selector @param {ParentNode} [root] */
+export function focusSoon(selector, root = document) {
+  setTimeout(() => /** @type {HTMLElement | null} */ (root.querySelector(selector))?.focus());
 }
 
 /**

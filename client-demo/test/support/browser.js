@@ -65,12 +65,18 @@ export function sees(locator, wanted) {
   });
 }
 
-/** No finding of axe, and nothing wider than the window. */
+/** No finding of axe in light or dark, and nothing wider than the window. */
 export async function wantUsable(page) {
   if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"], preload: false }));
-  const findings = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
-  assert.deepEqual(findings, [], page.url());
+  const isDark = await page.evaluate(() => matchMedia("(prefers-color-scheme: dark)").matches);
+  // Only the colours differ between the two schemes.
+  for (const [dark, runOnly] of [[!isDark, ["color-contrast", "link-in-text-block"]], [isDark]]) {
+    await page.emulateMedia({ colorScheme: dark ? "dark" : "light" });
+    const options = { resultTypes: ["violations"], preload: false, ...(runOnly && { runOnly }) };
+    const { violations } = await page.evaluate((options) => globalThis.axe.run(options), options);
+    const findings = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+    assert.deepEqual(findings, [], `${page.url()}, dark: ${dark}`);
+  }
   for (const viewport of [PHONE, DESKTOP]) {
     await page.setViewportSize(viewport);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), viewport.width, page.url());

@@ -29,7 +29,7 @@ export function tokenFor(user, { seconds = 3600, ...claims } = {}) {
 }
 
 /** Ports below the range of outgoing sockets, which could otherwise take one while its server is down. */
-async function freeAddress() {
+export async function freeAddress() {
   for (;;) {
     const port = 20_000 + Math.floor(Math.random() * 12_000);
     const probe = createServer().listen(port, "127.0.0.1");
@@ -40,7 +40,7 @@ async function freeAddress() {
   }
 }
 
-function startProcess(command, args, env) {
+export function startProcess(command, args, env) {
   const clean = Object.entries(process.env).filter(([name]) => !name.startsWith("FLASHGATE_"));
   const child = spawn(command, args, { env: { ...Object.fromEntries(clean), ...env } });
   const started = { output: "", running: true };
@@ -117,6 +117,10 @@ class Server {
       payment_provider: this.command === "demo" ? "demo" : "shop",
       ...fields,
     });
+  }
+
+  async edit({ id }, change, query = "") {
+    return this.admin("PUT", `/sales/${id}${query}`, { ...(await this.admin("GET", `/sales/${id}`)), ...change });
   }
 
   async orders(sale) {

@@ -1,7 +1,7 @@
 // The parts of the shop page that many tests look at.
 import assert from "node:assert/strict";
 import { button, newProfile, PHONE, sees } from "./browser.js";
-import { eventually } from "./wait.js";
+import { eventually, until } from "./wait.js";
 
 export const card = (page) => page.locator(".order");
 export const buyButton = (page) => page.locator("#buy");
@@ -42,4 +42,27 @@ export function hurryNextTimeout(page) {
       return real(action, 1000);
     };
   });
+}
+
+/** Stands between the page and its sockets. `hold` keeps the next request of a type back until it is released. */
+export async function interceptRequests(page) {
+  const holds = new Map();
+  await page.routeWebSocket("**/v1/ws", (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((frame) => {
+      const { type } = JSON.parse(frame);
+      const hand = holds.get(type);
+      holds.delete(type);
+      if (hand) hand(() => server.send(frame));
+      else server.send(frame);
+    });
+  });
+  await page.reload();
+  return {
+    hold(type) {
+      let release;
+      holds.set(type, (send) => (release = send));
+      return until(() => release);
+    },
+  };
 }

@@ -55,3 +55,7 @@ ALTER TABLE flashgate_installation ADD COLUMN polled_at bigint NOT NULL DEFAULT 
 ALTER TABLE flashgate_sales ADD COLUMN stamp bigint NOT NULL DEFAULT 1;
 ALTER TABLE flashgate_sales ADD COLUMN buyers_stamp bigint NOT NULL DEFAULT 1;
 ALTER TABLE flashgate_sales ADD COLUMN counts_stamp bigint NOT NULL DEFAULT 1;
+
+ALTER TABLE flashgate_log ADD COLUMN sale_id text COLLATE "C" NOT NULL DEFAULT '';  -- set if the target is an order
+UPDATE flashgate_log SET sale_id = o.sale_id FROM flashgate_orders AS o WHERE o.id = flashgate_log.target AND flashgate_log.action LIKE 'order.%';
+CREATE INDEX flashgate_log_of_sale ON flashgate_log (sale_id, id) WHERE sale_id <> '';

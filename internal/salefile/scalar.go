@@ -1,7 +1,6 @@
 package salefile
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,23 +19,20 @@ var (
 	booleans    = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 	wholeNumber = regexp.MustCompile(`^[-+]?(0|[1-9]\d*(_\d{3})*)$`)
 	numberSign  = regexp.MustCompile(`^#\d`)
-	// The year comes first, so day and month cannot be mistaken.
-	timeAsTyped = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:t|\pZ+)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?\pZ*` +
-		`(z|utc|gmt|(?:utc|gmt)? ?([-+])(\d\d?)(?::?(\d\d))?)?$`)
-	days      = regexp.MustCompile(`^\d{1,4}d`)
-	unitWords = strings.NewReplacer(" ", "", "milliseconds", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
+	days        = regexp.MustCompile(`^\d{1,4}d`)
+	unitWords   = strings.NewReplacer(" ", "", "milliseconds", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
 		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h", "days", "d", "day", "d")
 )
 
 // readScalar goes by the field's type, never by YAML's guess. An error continues a sentence about the field and value.
-func readScalar(name string, kind reflect.Type, node *yaml.Node) (any, error) {
+func readScalar(name string, kind reflect.Type, node *yaml.Node, zone *time.Location) (any, error) {
 	text := strings.ToLower(strings.TrimSpace(node.Value))
 	isNumber := kind == reflect.TypeFor[int64]() || kind == reflect.TypeFor[*int64]() || kind == reflect.TypeFor[namedNumber]()
 	isBareMetadata := kind == reflect.TypeFor[domain.Metadata]() && (node.Style == 0 || node.Tag != "!!str")
 	boolean, isBoolean := booleans[text]
 	switch {
 	case kind == reflect.TypeFor[domain.Time]():
-		return readTime(text)
+		return readTime(text, zone)
 	case kind == reflect.TypeFor[time.Duration]():
 		return readMilliseconds(name, text)
 	case kind.Kind() == reflect.Bool && isBoolean:
@@ -63,22 +59,6 @@ func readScalar(name string, kind reflect.Type, node *yaml.Node) (any, error) {
 		return nil, fmt.Errorf("would lose %.40q as a comment; put quotes around the text, or a space after the #", node.LineComment)
 	}
 	return node.Value, nil
-}
-
-func readTime(text string) (domain.Time, error) {
-	t := timeAsTyped.FindStringSubmatch(text)
-	if t == nil {
-		return 0, errors.New("must have the year first, a 24-hour time, and then Z or an offset in digits, as in 2027-01-05 20:00 +08:00")
-	}
-	if t[7] == "" {
-		return 0, errors.New("has no offset, so it is ambiguous; add Z for UTC or an offset such as +08:00")
-	}
-	parsed, err := domain.ParseTime(fmt.Sprintf("%s-%02s-%02sT%02s:%s%s%s%02s:%02s",
-		t[1], t[2], t[3], t[4], t[5], cmp.Or(t[6], ":00"), cmp.Or(t[8], "+"), t[9], t[10]))
-	if err != nil {
-		return 0, errors.New("is out of range; check the year (after 1970), month, day, hour (0 to 23) and offset")
-	}
-	return parsed, nil
 }
 
 func readMilliseconds(name, text string) (int64, error) {

@@ -1,5 +1,5 @@
-// Package salefile reads sales from JSON or YAML as people save and type them. It accepts what has one meaning, and
-// refuses the rest with the cause.
+// Package salefile reads sales from JSON, YAML, CSV or XLSX as people save and type them. It accepts what has one meaning,
+// and refuses the rest with the cause.
 package salefile
 
 import (
@@ -39,36 +39,65 @@ var (
 	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
-// Read returns the checked sales, or a *domain.Error. A file has one sale, a list of them, or several YAML documents.
+// Sale is a checked sale. Row is where it starts in a sheet, and 0 in any other file.
+type Sale struct {
+	*domain.Sale
+	Row int `json:"-"`
+}
+
+// Label names the sale so that it can be found in its file.
+func (s Sale) Label() string {
+	if s.Row == 0 {
+		return "sale " + s.ID
+	}
+	return fmt.Sprintf("sale %s in row %d", s.ID, s.Row)
+}
+
+// Read returns the sales, or a *domain.Error. A file is a sheet, or has one sale, a list of them, or several YAML documents.
 // Its name is for messages, and stands in for the missing id of a sale that is alone in it.
-func Read(name string, data []byte) ([]*domain.Sale, error) {
-	sales, err := read(name, data)
+func Read(name string, data []byte, options Options) ([]Sale, error) {
+	sales, err := options.read(name, data)
 	if err != nil {
 		return nil, domain.Invalid("%s: %v", name, err)
 	}
 	return sales, nil
 }
 
-func read(name string, data []byte) (sales []*domain.Sale, err error) {
+func (o Options) read(name string, data []byte) (sales []Sale, err error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB; split it", MaxBytes>>20)
+	}
+	if sheet, err := openSheet(name, data); err != nil {
+		return nil, err
+	} else if sheet != nil {
+		return o.readSheet(sheet)
 	}
 	nodes, err := parse(name, data)
 	if err != nil {
 		return nil, err
 	}
-	if len(nodes) > maxSales {
-		return nil, fmt.Errorf("the file has %d sales, and the limit is %d; split it", len(nodes), maxSales)
-	}
 	if len(nodes) == 1 {
-		sale, err := readSale(nodes[0], idFrom(name))
-		return []*domain.Sale{sale}, err
+		sale, err := o.readDocument(nodes[0], idFrom(name))
+		return []Sale{{Sale: sale}}, err
+	}
+	return readEach(nodes, func(i int, node *yaml.Node) (Sale, error) {
+		sale, err := o.readDocument(node, "")
+		if err != nil {
+			err = fmt.Errorf("sale %d, which starts on line %d: %w", i+1, node.Line, err)
+		}
+		return Sale{Sale: sale}, err
+	})
+}
+
+func readEach[T any](parts []T, read func(int, T) (Sale, error)) (sales []Sale, err error) {
+	if len(parts) > maxSales {
+		return nil, fmt.Errorf("the file has %d sales, and the limit is %d; split it", len(parts), maxSales)
 	}
 	var faults []error
-	for i := 0; i < len(nodes) && len(faults) < maxFaults; i++ {
-		sale, err := readSale(nodes[i], "")
+	for i := 0; i < len(parts) && len(faults) < maxFaults; i++ {
+		sale, err := read(i, parts[i])
 		if sales = append(sales, sale); err != nil {
-			faults = append(faults, fmt.Errorf("sale %d, which starts on line %d: %w", i+1, nodes[i].Line, err))
+			faults = append(faults, err)
 		}
 	}
 	return sales, errors.Join(faults...)
@@ -83,11 +112,15 @@ func idFrom(name string) string {
 	return id
 }
 
-func readSale(node *yaml.Node, fallbackID string) (*domain.Sale, error) {
+func (o Options) fieldsOf(node *yaml.Node) (map[string]any, error) {
 	if node.Kind != yaml.MappingNode {
 		return nil, errorAt(node, "a sale is given as fields written `name: value` with a space after a plain colon, and several sales as a list")
 	}
-	fields, err := (&converter{bytesLeft: 2 * domain.MaxSaleBytes}).object("", node, nil)
+	return (&converter{bytesLeft: 2 * domain.MaxSaleBytes, zone: o.zone}).object("", node, nil)
+}
+
+func (o Options) readDocument(node *yaml.Node, fallbackID string) (*domain.Sale, error) {
+	fields, err := o.fieldsOf(node)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +129,12 @@ func readSale(node *yaml.Node, fallbackID string) (*domain.Sale, error) {
 			return nil, errors.New("id is required, as the file's name cannot serve as one; add an id such as spring-sale")
 		}
 	}
+	return o.decode(fields)
+}
+
+// decode takes the admin API's fields, from any kind of file.
+func (o Options) decode(fields map[string]any) (*domain.Sale, error) {
+	o.addDefaults(fields)
 	if err := resolveBefore(fields); err != nil {
 		return nil, err
 	}
@@ -128,12 +167,20 @@ func resolveBefore(fields map[string]any) error {
 	return nil
 }
 
-// parse gives both formats as YAML's tree, which keeps lines and values as they were typed.
-func parse(name string, data []byte) ([]*yaml.Node, error) {
+func textOf(data []byte) (string, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	text := lineEnds.Replace(string(data))
 	if err != nil || strings.ContainsAny(text, "\uFFFD\x00") {
-		return nil, errors.New("this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8")
+		return "", errors.New("this is not UTF-8 text, or UTF-16 with a byte order mark; save the file as UTF-8")
+	}
+	return text, nil
+}
+
+// parse gives both formats as YAML's tree, which keeps lines and values as they were typed.
+func parse(name string, data []byte) ([]*yaml.Node, error) {
+	text, err := textOf(data)
+	if err != nil {
+		return nil, err
 	}
 	if strings.Count(text, ",")+strings.Count(text, "\n")+strings.Count(text, "- ") > maxValues {
 		return nil, fmt.Errorf("the file has more than %d lines, commas and list items; split it", maxValues)

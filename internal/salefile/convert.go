@@ -45,7 +45,10 @@ func findField(key string) (name string, kind reflect.Type) {
 type namedNumber int64
 
 // converter turns the tree into the admin API's JSON. It counts each use of a node, so aliases cannot multiply a file.
-type converter struct{ bytesLeft int }
+type converter struct {
+	bytesLeft int
+	zone      *time.Location
+}
 
 func (c *converter) object(prefix string, node *yaml.Node, of reflect.Type) (map[string]any, error) {
 	lineOf := map[string]int{}
@@ -108,7 +111,7 @@ func (c *converter) value(path, name string, kind reflect.Type, node *yaml.Node)
 		}
 		return list, err
 	}
-	if value, err = readScalar(name, kind, node); err != nil {
+	if value, err = readScalar(name, kind, node, c.zone); err != nil {
 		return nil, errorAt(node, "%.90s %.60q %v", path, node.Value, err)
 	}
 	return value, nil

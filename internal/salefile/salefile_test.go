@@ -60,7 +60,7 @@ func with(changes ...string) string {
 func inJSON(old, replacement string) string { return strings.Replace(goodJSON, old, replacement, 1) }
 
 func readAsJSON(name, text string) string {
-	sales, err := Read(name, []byte(text))
+	sales, err := Read(name, []byte(text), Options{})
 	if err != nil {
 		return "refused: " + err.Error()
 	}
@@ -153,7 +153,7 @@ var refused = [][]string{
 	{with("starts_at: 2027-01-05 20:00"), "line 6: starts_at", "has no offset"},
 	{with("starts_at: 2027-01-05"), "line 6: starts_at", "a 24-hour time"},
 	{with("starts_at: 2027-01-05 20:00 CST"), "line 6: starts_at", "an offset in digits"},
-	{with("starts_at: 2027-01-05 8:00 PM +08:00"), "line 6: starts_at", "24-hour"},
+	{with("starts_at: 2027-01-05 8pm +08:00"), "line 6: starts_at", "24-hour"},
 	{with("starts_at: 01/05/2027 20:00 +08:00"), "line 6: starts_at", "the year first"},
 	{with("starts_at: 2027-02-30 20:00Z"), "line 6: starts_at", "out of range"},
 	{with("ends_at: 2026-01-05 20:00Z"), "ends_at must be later"},
@@ -214,7 +214,7 @@ var refused = [][]string{
 func TestDoubtIsRefusedWithItsCause(t *testing.T) {
 	tooLong := []string{goodYAML + strings.Repeat("#", MaxBytes), "larger than 4 MiB"}
 	for _, test := range append(refused, tooLong) {
-		_, err := Read("sale", []byte(test[0]))
+		_, err := Read("sale", []byte(test[0]), Options{})
 		for _, want := range test[1:] {
 			if !domain.IsCode(err, domain.BadRequest) || !strings.Contains(err.Error(), want) {
 				t.Errorf("%.500s\ngot  %v\nwant %s", test[0], err, want)
@@ -256,7 +256,7 @@ func FuzzRead(f *testing.F) {
 		if namedYAML {
 			name += ".yaml"
 		}
-		sales, err := Read(name, data)
+		sales, err := Read(name, data, Options{})
 		if err != nil {
 			if !domain.IsCode(err, domain.BadRequest) || len(err.Error()) > 5000 {
 				t.Fatalf("bad refusal: %v", err)
