@@ -34,7 +34,7 @@ type column struct {
 }
 
 var (
-	ignoredHeading = regexp.MustCompile(`(?i)^(#.*|notes?|comments?)$`)
+	ignoredHeading = regexp.MustCompile(`(?i)^(#.*|notes?|comments?|remarks?)$`)
 	variantHeading = regexp.MustCompile(`(?i)^variant(?:[\s_.-]*(.+))?$`)
 	partHeading    = regexp.MustCompile(`(?i)^(metadata|postage|pools?|early[\s_-]?access)[\s_.-]+(.+)$`)
 	spaces         = regexp.MustCompile(`[\s\pZ]+`)

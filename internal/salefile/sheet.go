@@ -121,7 +121,7 @@ func (f *filling) fill(c column) error {
 			f.set(f.variants[i], fmt.Sprintf("variants[%d].", f.variantNumber(i)), c, i, value)
 		case c.owner == ofVariant && value != nil && (c.field != "stock" || len(f.rows) > 1):
 			return errorIn(f.rows[i], c, "belongs to a variant, and this row has none")
-		case i == 0:
+		case i == 0 && (c.owner != ofVariant || c.field == "stock"):
 			f.set(f.fields, "", c, i, value)
 		case i == differs:
 			return errorIn(f.rows[i], c, "%.60q differs from the sale's first row, %d; repeat that row's cell, or leave this one empty%s",

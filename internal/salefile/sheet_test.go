@@ -139,6 +139,7 @@ func TestADoubtfulSheetIsRefusedWithThePlaceAndTheCause(t *testing.T) {
 		{deals("Läufer", ""), "row 3, column B (title)"},
 		{deals("Läufer,EUR", "Läufer,EURO"), "row 3, column C (currency)"},
 		{deals("waitlist", "waitlst"), "row 1, column J (waitlst)", "waitlist"},
+		{deals("id,title", "id,Remarks"), "row 2: title is required; the sheet has no column title"},
 		{deals("waitlist", "Price"), "column J (Price)", "says the same as column D"},
 		{deals("Läufer", `"Läufer`), "row 3", "quote"},
 		{dealsCSV + strings.Split(dealsCSV, "\n")[1], "row 5, column A (id)", "in row 2 already"},
