@@ -1,6 +1,8 @@
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI_HOME := .tools/golangci-lint-$(GOLANGCI_VERSION)
 GOLANGCI := $(GOLANGCI_HOME)/bin/golangci-lint
+# The pointer checks that come with the race detector are slow, and only libraries use unsafe pointers here.
+RACE := -race -gcflags=all=-d=checkptr=0
 WEB_PACKAGES := client-demo/node_modules/.package-lock.json
 
 # .ci/tools may install into .tools/conda. Debian keeps nginx in /usr/sbin.
@@ -8,7 +10,7 @@ export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 # The linter caches findings with their paths, so two checkouts must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache
 
-.PHONY: help run build dev test test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
+.PHONY: precompile help run build dev test test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,7 +32,7 @@ test: tools test-go test-web ## Install what is missing, then run the product's 
 # make lint does what vet would. Two runs do without the race detector: it makes the demo's SQLite very slow, and it
 # would not see the drill's nodes, which are processes of their own.
 test-go: ## Run the Go tests, and a short round of the drill
-	GOGC=300 go test -race -vet=off -timeout 15m -count=1 -skip '^Test/^embedded$$' $$(go list ./... | grep -v /test/drill$$)
+	GOGC=300 go test $(RACE) -vet=off -timeout 15m -count=1 -skip '^Test/^embedded$$' $$(go list ./... | grep -v /test/drill$$)
 	go test -vet=off -count=1 ./test/e2e -only-embedded
 	go test -vet=off -count=1 -short ./test/drill
 
@@ -79,6 +81,10 @@ tools: ## Install the servers and the browser that the tests need, where they ar
 	@bash .ci/tools cc redis postgres pgbouncer nginx node chromium
 
 lint-tools: $(GOLANGCI) $(WEB_PACKAGES)
+
+# Fills the build cache, so that .ci/run can install the tools meanwhile.
+precompile:
+	go list -export ./... >/dev/null & go list -export $(RACE) -test ./... >/dev/null; wait
 
 node:
 	@bash .ci/tools node
