@@ -107,7 +107,9 @@ func (l *Ledger) Admit(batches []domain.Batch) {
 	// The line comes first, in case the sale has opened since the last transaction.
 	l.serveLines()
 	var users, people []string
+	var orders []*domain.Order
 	for _, batch := range batches {
+		orders = append(orders, batch.Orders...)
 		for _, order := range batch.Orders {
 			if users = append(users, order.UserID); order.Person != "" {
 				people = append(people, order.Person)
@@ -115,14 +117,18 @@ func (l *Ledger) Admit(batches []domain.Batch) {
 		}
 	}
 	l.loadBuyers(users, people)
+	stored := l.storedKeys(orders...)
 	l.heldUnits()
 	l.changes, l.unsaved.NewOrders = slices.Grow(l.changes, len(users)), slices.Grow(l.unsaved.NewOrders, len(users))
 
 	for _, batch := range batches {
 		version := l.versionOf(batch)
 		for _, order := range l.withoutStored(batch.Orders) {
-			l.termsAt(version).Name(order)
-			l.admit(order, version)
+			// A key is repeated only after Redis has lost data. The stored order replaces this one when it is relayed.
+			if l.takeKey(order, stored) {
+				l.termsAt(version).Name(order)
+				l.admit(order, version)
+			}
 		}
 		if batch.EndsAt != 0 {
 			l.close(batch.EndsAt)
@@ -175,10 +181,6 @@ func (l *Ledger) withoutStored(orders []*domain.Order) []*domain.Order {
 }
 
 func (l *Ledger) admit(order *domain.Order, saleVersion int64) {
-	if !l.takeKey(order.UserID, order.Key) {
-		// This happens only after Redis has lost data. The stored order replaces this one when it is relayed.
-		return
-	}
 	o := &Order{
 		ID: order.ID, SaleID: order.SaleID, UserID: order.UserID, Key: order.Key, VariantID: order.VariantID,
 		Quantity: order.Quantity, Amount: order.Amount, Currency: order.Currency, Version: 1, CreatedAt: order.CreatedAt,

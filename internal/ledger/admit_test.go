@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/flashgate/flashgate/internal/domain"
@@ -85,4 +86,35 @@ func TestAVariantThatWasRemovedSellsNothingThoughItsRowWasRead(t *testing.T) {
 		l.Admit([]domain.Batch{{Orders: []*domain.Order{ofVariant("blue", reserved("ada", 1))}, SaleVersion: 1}})
 	})
 	s.wantStatuses("rejected:sold_out")
+}
+
+type countingBuyers struct {
+	Source
+	reads *int
+}
+
+func (c countingBuyers) Buyers(users []string) []*Order {
+	*c.reads++
+	return c.Source.Buyers(users)
+}
+
+func TestARepeatedStreamIsReadAboutOnceAndNotForEachOrder(t *testing.T) {
+	s, reads := newShop(t, stockOf(100)), 0
+	for range 2 {
+		var batches []domain.Batch
+		for i := range 50 {
+			order := reserved(fmt.Sprint("user-", i), 1)
+			order.ID = s.newID()
+			batches = append(batches, domain.Batch{Orders: []*domain.Order{order}})
+		}
+		reads = 0
+		s.transact(func(l *Ledger) {
+			l.source = countingBuyers{l.source, &reads}
+			l.Admit(batches)
+		})
+	}
+	equal(t, "the orders", len(s.orders), 50)
+	if reads > 2 {
+		t.Errorf("the buyers were read %d times", reads)
+	}
 }

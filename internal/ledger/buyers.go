@@ -64,15 +64,38 @@ func (l *Ledger) hasOf(o *Order) domain.Has {
 	return has
 }
 
+type userKey struct{ userID, key string }
+
+// mayHaveKey is for a user who is loaded. Two keys can have one hash, so the stored orders have the last word.
+func (l *Ledger) mayHaveKey(o *domain.Order) bool {
+	return slices.Contains(l.memory.users[o.UserID].keys, maphash.String(keySeed, o.Key))
+}
+
+// storedKeys reads the keys of those who may be repeating one, all at once: a rebuild repeats a whole stream.
+func (l *Ledger) storedKeys(orders ...*domain.Order) map[userKey]bool {
+	var users []string
+	for _, o := range orders {
+		if l.mayHaveKey(o) {
+			users = append(users, o.UserID)
+		}
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	slices.Sort(users)
+	stored := map[userKey]bool{}
+	for _, o := range l.read().Buyers(slices.Compact(users)) {
+		stored[userKey{o.UserID, o.Key}] = true
+	}
+	return stored
+}
+
 // takeKey reports whether the key is new to a user who is loaded.
-func (l *Ledger) takeKey(userID, key string) bool {
-	has := l.memory.users[userID]
-	// Two keys can have one hash, so the stored orders have the last word.
-	if slices.Contains(has.keys, maphash.String(keySeed, key)) &&
-		slices.ContainsFunc(l.read().Buyers([]string{userID}), func(o *Order) bool { return o.Key == key }) {
+func (l *Ledger) takeKey(o *domain.Order, knownStored map[userKey]bool) bool {
+	if own := (userKey{o.UserID, o.Key}); knownStored[own] || l.storedKeys(o)[own] {
 		return false
 	}
-	l.addKey(has, key)
+	l.addKey(l.memory.users[o.UserID], o.Key)
 	l.Stamps.Buyers = l.stamp
 	return true
 }

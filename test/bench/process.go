@@ -125,21 +125,27 @@ func (t *trial) pinClients() {
 	threads := runtime.GOMAXPROCS(1)
 	t.cleanup(func() {
 		runtime.GOMAXPROCS(threads)
-		pin(os.Getpid(), &allowed, &allowed)
+		pin(os.Getpid(), &allowed)
+		pinDescendants(os.Getpid(), &allowed)
 	})
-	pin(os.Getpid(), &clients, &rest)
+	pin(os.Getpid(), &clients)
+	pinDescendants(os.Getpid(), &rest)
 }
 
-// pin passes over threads and processes that end meanwhile. New ones inherit their cores.
-func pin(pid int, own, descendants *unix.CPUSet) {
+// pin passes over threads that end meanwhile. New threads and processes inherit their cores.
+func pin(pid int, cores *unix.CPUSet) {
 	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, task := range tasks {
-		_ = unix.SchedSetaffinity(must(strconv.Atoi(task.Name())), own)
+		_ = unix.SchedSetaffinity(must(strconv.Atoi(task.Name())), cores)
 	}
+}
+
+func pinDescendants(pid int, cores *unix.CPUSet) {
 	processes, _ := os.ReadDir("/proc")
 	for _, process := range processes {
 		if child, err := strconv.Atoi(process.Name()); err == nil && procKiB("/proc/"+process.Name()+"/status", "PPid") == float64(pid) {
-			pin(child, descendants, descendants)
+			pin(child, cores)
+			pinDescendants(child, cores)
 		}
 	}
 }

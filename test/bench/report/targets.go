@@ -25,10 +25,6 @@ func atMost(bound float64) target { return target{relation: most, bound: bound} 
 
 func figureAtMost(bound float64) target { return target{relation: most, bound: bound, absolute: true} }
 
-func figureAtLeast(bound float64) target {
-	return target{relation: least, bound: bound, absolute: true}
-}
-
 var none target
 
 // headlines always get enough pairs, however far they are from their targets.
