@@ -110,7 +110,7 @@ func TestTrials(t *testing.T) {
 			}}
 		}
 		l.runs, l.pairs = 1, 3
-		must(l.measure(t.Context(), row{"sold-out", []contender{scoring(report.Flashgate, 100), scoring(report.Earlier, 100), scoring(report.Echo, 50)}}))
+		must(l.measure(t.Context(), row{"checkout", []contender{scoring(report.Flashgate, 100), scoring(report.Earlier, 100), scoring(report.Echo, 50)}}))
 		if got := strings.Join(turns, " "); got != "Fl ea ec ea Fl Fl ea" {
 			t.Errorf("the turns were %s", got)
 		}

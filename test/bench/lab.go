@@ -94,6 +94,10 @@ func (l *lab) close() {
 }
 
 func (l *lab) measure(ctx context.Context, r row) (report.Row, error) {
+	if commit := baselines[r.name]; commit != "" && l.against == "" {
+		l.earlierCommit, l.earlierName = commit, "commit "+commit[:7]
+		defer func() { l.earlierCommit, l.earlierName = chooseEarlier(ctx, "") }()
+	}
 	measured := report.Row{Size: l.size, Machine: l.machine, Against: l.earlierName, Profiled: l.profiles != "", Contenders: map[string]report.Contender{}}
 	at := time.Now().UTC()
 	// playUpTo gives each contender the runs that it lacks. So the runs with one number make a pair.

@@ -20,6 +20,9 @@ type contender struct {
 	slow bool
 }
 
+// baselines has the commit to compare with, for a row that the latest release cannot play.
+var baselines = map[string]string{"busy": "cdc79e3fdf4b860d8dc05dd426d3fd320b5aeb72"}
+
 // starter starts a server that speaks Flashgate's protocol.
 type starter func(*trial) *server
 
