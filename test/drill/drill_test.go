@@ -189,7 +189,7 @@ func TestAPatchNeedsExactlyOnePlace(t *testing.T) {
 
 func TestSeedDecidesTheFaults(t *testing.T) {
 	describe := func(seed uint64) (names []string) {
-		for _, p := range deal(seed, faults, 2*len(faults)) {
+		for _, p := range deal(seed, faults, 2*len(faults), 8) {
 			for _, f := range p.faults {
 				if f.needs != "" && f.needs != p.setup {
 					t.Errorf("%s was dealt to a %s round", f.name, p.setup)

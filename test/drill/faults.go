@@ -154,7 +154,20 @@ func (r *round) ambush(store func(*node) *testenv.Proxy, needle string, strike f
 	}
 }
 
-// storesOrders is part of the statement that stores new orders of the steady sale.
+// outdateDrafts makes the steady sale look changed by another node, until stop is called. A node that has the sale to
+// itself would otherwise never open a transaction for its orders.
+func (r *round) outdateDrafts(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	r.running.Go(func() {
+		for pause(ctx, steadyEvery) {
+			_, _ = r.stores.DB.Exec(ctx, `UPDATE flashgate_sales SET stamp = 1 + 1e15 * random()
+				WHERE id IN (SELECT id FROM flashgate_sales WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)`, steadySale)
+		}
+	})
+	return stop
+}
+
+// storesOrders is part of the statement that stores new orders of the steady sale under its lock.
 const storesOrders = ", CAST('" + steadySale + "' AS text),"
 
 // another is a node other than n.

@@ -108,6 +108,7 @@ func (r *round) failOverPostgres(ctx context.Context) error {
 
 // loseCommits loses the answer to a COMMIT on a node that is storing orders, and then on one that is storing a payment.
 func (r *round) loseCommits(ctx context.Context) error {
+	defer r.outdateDrafts(ctx)()
 	for _, statement := range []string{storesOrders, "INSERT INTO flashgate_payments"} {
 		var dropped <-chan struct{}
 		awaitStatement := r.ambush(toPostgres, statement, func(n *node) bool {

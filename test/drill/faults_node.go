@@ -73,6 +73,7 @@ func (r *round) freezeLeaseHolder(ctx context.Context) error {
 }
 
 func (r *round) freezeInTransaction(ctx context.Context) error {
+	defer r.outdateDrafts(ctx)()
 	var at time.Time
 	frozen, err := r.ambush(toPostgres, storesOrders, func(n *node) bool {
 		at = time.Now()

@@ -24,10 +24,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	faultsPerRound  = 8
-	defaultPatience = 45 * time.Second
-)
+const defaultPatience = 45 * time.Second
 
 // The driver would log every failed dial to a server that the drill has killed.
 func init() { logging.Disable() }
@@ -48,13 +45,15 @@ func run(ctx context.Context) (err error) {
 	count := flag.Int("faults", 0, "how many faults to inject (default: each once)")
 	only := flag.String("only", "", "the faults to choose from, with commas between (default: all)")
 	parallel := flag.Int("parallel", 1, "rounds that run at once")
+	perRound := flag.Int("round", 8, "the most faults in one round")
 	withMutants := flag.Bool("mutants", false, "take safeguards out of the product, and expect the checker to fail")
 	flag.IntVar(&o.buyers, "buyers", 30, "buyers in each round, from 5 to 1000")
+	flag.IntVar(&o.crowdSlowdown, "slowdown", 1, "divides the rate of the crowd's requests, so that more rounds fit on the cores")
 	flag.IntVar(&o.largeOrders, "large", 100_000, "orders in the large sale; 0 leaves its round out")
 	flag.DurationVar(&o.patience, "patience", 0, "the longest wait for a fault, a recovery or a clean check (default: 45s, and 25s with -mutants)")
 	flag.BoolVar(&o.keepLogs, "keep-logs", false, "keep the nodes' logs of rounds that pass, too")
 	flag.Parse()
-	if flag.NArg() > 0 || *count < 0 || *parallel < 1 || o.buyers < 5 || o.buyers > 1000 || o.largeOrders < 0 || o.patience < 0 {
+	if flag.NArg() > 0 || *count < 0 || min(*parallel, *perRound, o.crowdSlowdown) < 1 || o.buyers < 5 || o.buyers > 1000 || o.largeOrders < 0 || o.patience < 0 {
 		flag.Usage()
 		return errors.New("an argument is out of range")
 	}
@@ -79,7 +78,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.Remove(o.binary)
-	plans := deal(*seed, deck, cmp.Or(*count, len(deck)))
+	plans := deal(*seed, deck, cmp.Or(*count, len(deck)), *perRound)
 	outcomes := playAll(ctx, plans, o, *parallel)
 	if *only == "" && o.largeOrders > 0 {
 		// By itself and without webhooks, since its figure is a matter of CPU.
@@ -94,7 +93,7 @@ func run(ctx context.Context) (err error) {
 }
 
 // deal shuffles the deck as often as it takes, so that all faults come equally often, and fills rounds with them.
-func deal(seed uint64, deck []fault, count int) (plans []plan) {
+func deal(seed uint64, deck []fault, count, perRound int) (plans []plan) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	filling := map[setup]int{}
 	var order []int
@@ -104,7 +103,7 @@ func deal(seed uint64, deck []fault, count int) (plans []plan) {
 		}
 		f := deck[order[i%len(deck)]]
 		where := cmp.Or(f.needs, pick(random, []setup{single, single, sentinel, cluster}))
-		if at, found := filling[where]; !found || len(plans[at].faults) == faultsPerRound {
+		if at, found := filling[where]; !found || len(plans[at].faults) == perRound {
 			filling[where] = len(plans)
 			plans = append(plans, plan{number: len(plans) + 1, seed: seed, setup: where})
 		}
