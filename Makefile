@@ -1,6 +1,8 @@
 GOLANGCI_VERSION := 2.12.2
-GOLANGCI_HOME := .tools/golangci-lint-$(GOLANGCI_VERSION)
-GOLANGCI := $(GOLANGCI_HOME)/bin/golangci-lint
+GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
+GORELEASER_VERSION := 2.11.2
+GORELEASER := .tools/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
+VERSION = $(shell sed -n 's/^const release = "v\(.*\)"$$/\1/p' internal/cli/node.go)
 # The pointer checks that come with the race detector are slow, and only libraries use unsafe pointers here.
 RACE := -race -gcflags=all=-d=checkptr=0
 WEB_PACKAGES := client-demo/node_modules/.package-lock.json
@@ -10,7 +12,7 @@ export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 # The linter caches findings with their paths, so two checkouts must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache
 
-.PHONY: precompile help run build dev test test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
+.PHONY: precompile help run build dist dev test test-dist test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -22,6 +24,9 @@ run: ## Start the demo; needs only Go
 build: ## Build ./flashgate
 	CGO_ENABLED=0 go build -trimpath -o flashgate .
 
+dist: $(GORELEASER) ## Build the archives, the Debian packages and their checksums in .build/dist
+	VERSION=$(VERSION) $(GORELEASER) release --snapshot --clean --timeout 1h --config deploy/goreleaser.yaml
+
 dev: ## Run one node on a private Redis and Postgres, which are thrown away afterwards
 	@bash .ci/tools redis postgres
 	go build -o .build/ . ./test/testenv/devstores
@@ -32,7 +37,7 @@ test: tools test-go test-web ## Install what is missing, then run the product's 
 # make lint does what vet would. Two runs do without the race detector: it makes the demo's SQLite very slow, and it
 # would not see the drill's nodes, which are processes of their own.
 test-go: ## Run the Go tests, and a short round of the drill
-	GOGC=300 go test $(RACE) -vet=off -timeout 15m -count=1 -skip '^Test/^embedded$$' $$(go list ./... | grep -v /test/drill$$)
+	GOGC=300 go test $(RACE) -vet=off -timeout 15m -count=1 -skip '^Test/^embedded$$' $$(go list ./... | grep -Ev '/test/(drill|install)$$')
 	go test -vet=off -count=1 ./test/e2e -only-embedded
 	go test -vet=off -count=1 -short ./test/drill
 
@@ -43,6 +48,10 @@ test-drill: ## Inject each of the drill's faults once; takes four minutes
 test-bench: ## Run every row of the benchmark at a tiny size
 	@bash .ci/tools redis postgres
 	cd test/bench && go test -count=1 ./...
+
+test-dist: dist ## Install the package into an empty root, and a copy from git, and run a sale on each; needs Debian
+	@bash .ci/tools redis postgres node
+	go test -count=1 -timeout 30m ./test/install -dist "$(CURDIR)/.build/dist"
 
 test-budget: ## Take 1,000 winners through a provider that allows 25 calls a second; takes two minutes
 	@bash .ci/tools redis postgres
@@ -78,7 +87,7 @@ lint: lint-tools ## Run gofmt, golangci-lint, ESLint and tsc
 	cd client-demo && npm run lint
 
 tools: ## Install the servers and the browser that the tests need, where they are missing
-	@bash .ci/tools cc redis postgres pgbouncer nginx node chromium
+	@bash .ci/tools cc redis postgres pgbouncer nginx prometheus node chromium
 
 lint-tools: $(GOLANGCI) $(WEB_PACKAGES)
 
@@ -89,11 +98,15 @@ precompile:
 node:
 	@bash .ci/tools node
 
-# Building the linter takes minutes, so conda-forge's build comes first.
+# Takes a program, its version and its Go package. Building one takes minutes, so conda-forge's build comes first.
+install-tool = { command -v micromamba >/dev/null && micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/$(1)-$(2)" \
+	--override-channels --channel conda-forge $(1)=$(2); } || GOFLAGS= GOBIN="$(CURDIR)/$(@D)" go install $(3)@v$(2)
+
 $(GOLANGCI):
-	{ command -v micromamba >/dev/null && micromamba create --quiet --yes --prefix "$(CURDIR)/$(GOLANGCI_HOME)" \
-		--override-channels --channel conda-forge golangci-lint=$(GOLANGCI_VERSION); } || \
-		GOFLAGS= GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+	$(call install-tool,golangci-lint,$(GOLANGCI_VERSION),github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
+
+$(GORELEASER):
+	$(call install-tool,goreleaser,$(GORELEASER_VERSION),github.com/goreleaser/goreleaser/v2)
 
 client-demo/node_modules/.package-lock.json: client-demo/package.json client-demo/package-lock.json | node
 	cd client-demo && npm ci --no-audit --no-fund
