@@ -66,7 +66,10 @@ type ShopConfig struct {
 func Shop(config ShopConfig, page bool) http.Handler {
 	files := site{}
 	if page {
-		files = load("shop/index.html", "shop")
+		// WithScripts has all that the two pages load.
+		for address, name := range map[string]string{"/": "shop/index.html", "/shop/pay.html": "shop/pay.html"} {
+			files[address] = newFile(name, must(embedded.ReadFile(name)))
+		}
 	}
 	files["/shop/config.json"] = newFile("config.json", must(json.Marshal(config)))
 	return files

@@ -69,8 +69,24 @@ groups:
         labels: {severity: page}
         annotations: {summary: "A sealed draw waits for the beacon; the nodes' log says what each relay answers"}
 
+      - alert: FlashgateClockSkew
+        expr: max(abs(flashgate_clock_skew_seconds)) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "The clocks of Redis and Postgres differ by {{ $value }} s, which makes lines and draws stall; set both"}
+
+      - alert: FlashgateDisputeOpen
+        expr: max(flashgate_open_disputes) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Disputed payments: {{ $value }}. Answer at the provider before its deadline; their orders cannot be fulfilled meanwhile"}
+
+      - alert: FlashgateUnknownMoney
+        expr: max(flashgate_unknown_payments) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "A provider has taken money that no order has, and nothing sends it back; see GET /v1/admin/refunds"}
+
       - alert: FlashgateMoneyOwed
         expr: max(flashgate_owed_payments) > 0
         for: 1h
         labels: {severity: ticket}
-        annotations: {summary: "Money has been owed for an hour; see GET /v1/admin/refunds. Nothing sends back what is marked unknown"}
+        annotations: {summary: "Money has been owed for an hour; see GET /v1/admin/refunds"}

@@ -54,6 +54,7 @@ x-node: &node
     FLASHGATE_STRIPE_RATE:
     FLASHGATE_DRAND_URL:
     FLASHGATE_DRAND_CHAIN:
+    FLASHGATE_ERASE_AFTER:
     FLASHGATE_LOG_LEVEL:
   depends_on: [redis, postgres]
   ulimits: *files

@@ -1352,6 +1352,35 @@ paths:
                 properties:
                   order_count: {type: integer}
         default: {$ref: '#/components/responses/Error'}
+  /v1/admin/sales/{sale_id}/erase:
+    servers:
+    - {url: 'http://127.0.0.1:8081'}
+    post:
+      operationId: eraseSale
+      summary: Remove the ids and addresses of an ended sale's buyers, except those who would be refused or need force
+      tags: [admin]
+      security:
+      - admin: []
+      parameters:
+      - {name: sale_id, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [buyer_count, order_count, left_count, left]
+                properties:
+                  buyer_count: {type: integer, description: The buyers whom this erasure has erased.}
+                  order_count: {type: integer, description: Their orders.}
+                  left_count: {type: integer, description: The buyers who stay.}
+                  left:
+                    description: Those by reason. Each counts under one.
+                    type: object
+                    propertyNames: {enum: [blocked, unpaid, owed, unfulfilled, disputed, webhook_pending, webhook_stalled]}
+                    additionalProperties: {type: integer}
+        default: {$ref: '#/components/responses/Error'}
   /v1/admin/demo/crowd:
     servers:
     - {url: 'http://127.0.0.1:8081'}
@@ -1502,7 +1531,7 @@ components:
           type: string
           description: The word before the dot says what the target is.
           examples: [sale.create, sale.edit, sale.pause, sale.freeze, sale.resume, sale.end, sale.rebuild, sale.delete,
-            sale.fulfil, order.fulfil, order.paid, order.cancel, order.extend, order.shipping, order.refund, order.refund_sent, webhook.retry,
+            sale.fulfil, sale.erase, order.fulfil, order.paid, order.cancel, order.extend, order.shipping, order.refund, order.refund_sent, webhook.retry,
             user.block, user.unblock, user.erase, operator.add, operator.remove]
         target: {type: string, description: 'The id of the sale, order, webhook or user, or the name of the operator.'}
         sale_id: {type: string, description: 'The sale, if the target is an order.'}

@@ -9,6 +9,7 @@ import (
 	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence/db"
 	"github.com/flashgate/flashgate/persistence/door"
+	"github.com/flashgate/flashgate/persistence/erasure"
 	"github.com/flashgate/flashgate/persistence/query"
 	"github.com/flashgate/flashgate/persistence/queue"
 	"github.com/flashgate/flashgate/persistence/reports"
@@ -37,7 +38,7 @@ type Store struct {
 	Operators *team.Operators
 	Log       *team.Log
 	Blocks    *team.Blocks
-	Eraser    *team.Eraser
+	Eraser    *erasure.Eraser
 
 	Reports *reports.Reports
 }
@@ -51,7 +52,7 @@ func New(database *db.Database, redis *sale.Redis, signatures worker.Signatures,
 		Pool: pool, Doors: doors, Relay: relay, Arrivals: arrivals,
 		Streams: redis.Streams, Tracker: redis.Tracker, Remover: redis.Remover, Clock: redis.Clock, Signature: signatures, Metrics: m, Log: log,
 	})
-	eraser := &team.Eraser{Pool: pool, Doors: doors, Worker: work, Remover: redis.Remover, Unfinished: wait.NewBell()}
+	eraser := &erasure.Eraser{Pool: pool, Doors: doors, Worker: work, Remover: redis.Remover, Unfinished: wait.NewBell()}
 	return Store{
 		Pool: pool, Doors: doors, Worker: work, Scheduler: worker.NewScheduler(work, redis.Feed, redis.Leases, redis.Catalog),
 		Editor: &sales.Editor{Pool: pool, Doors: doors, Worker: work, Catalog: redis.Catalog, Remover: redis.Remover},

@@ -34,6 +34,7 @@ const ACTIONS = {
   "sale.end": "Ended the sale",
   "sale.rebuild": "Refilled the sale in Redis",
   "sale.fulfil": "Fulfilled the sale’s orders",
+  "sale.erase": "Erased the sale’s buyers",
   "sale.delete": "Deleted the sale",
   "order.paid": "Recorded a payment",
   "order.cancel": "Cancelled the order",

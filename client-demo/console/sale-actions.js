@@ -7,9 +7,20 @@
 import { h } from "../shop/shared/dom.js";
 import { field, icon } from "../shop/shared/widgets.js";
 import { CROWD, sendCrowd } from "./crowd.js";
-import { count, hasEnded, nameOf } from "./parts.js";
+import { count, counted, hasEnded, nameOf } from "./parts.js";
 import { forgetDraft } from "./sale-draft.js";
 import { inOperatorsWords } from "./sale-fields.js";
+
+/** @type {Record<string, string>} */
+const WHY_LEFT = {
+  blocked: "blocked",
+  unpaid: "with an unpaid order",
+  owed: "owed money",
+  unfulfilled: "with an order to fulfil",
+  disputed: "with a disputed payment",
+  webhook_pending: "with a webhook still being sent",
+  webhook_stalled: "with a webhook that was given up",
+};
 
 /** @param {Sale} sale */
 function stocksOf({ pools = {}, variants, stock = 0 }) {
@@ -134,6 +145,28 @@ export function saleActions({ api, work, status, may }, sale, stats) {
     );
 
   /** @param {Sale} seen */
+  const erase = (seen) =>
+    ask(
+      seen,
+      (sale) => ({
+        title: `Erase the buyers of ${nameOf(sale)}?`,
+        text:
+          "Their ids and addresses are removed from this sale for good. Their orders stay, under random names. " +
+          "A buyer stays if they are blocked, or if an order is still to be paid, fulfilled, refunded or settled.",
+        fields: field("Type the sale’s id to confirm", { name: "sale", required: true, autocomplete: "off" }),
+        yes: "Erase the buyers",
+        no: "Keep the buyers",
+      }),
+      async (typed, { id }) => {
+        if (typed.sale.trim() !== id) throw new Error("That is not this sale’s id");
+        const { buyer_count, left_count, left } = await api.call("POST /sales/{sale_id}/erase", { sale_id: id });
+        const text = `Erased ${counted(buyer_count, "buyer")}.`;
+        const why = Object.entries(left).map(([reason, buyers]) => `${count(buyers)} ${WHY_LEFT[reason] ?? reason}`);
+        return left_count ? { tone: "warn", text: `${text} Left ${count(left_count)}: ${why.join(", ")}.` } : { text };
+      },
+    );
+
+  /** @param {Sale} seen */
   const changeStock = (seen) =>
     ask(
       seen,
@@ -185,6 +218,7 @@ export function saleActions({ api, work, status, may }, sale, stats) {
       running && work.button("Change stock", () => changeStock(shown)),
       h("a.button", { key: "edit", href: `#/sales/${shown.id}/edit` }, "Edit"),
       running && work.button("End", () => end(shown), { style: "danger" }),
+      !running && !hasNoOrder && work.button("Erase buyers", () => erase(shown), { style: "danger" }),
       hasNoOrder && work.button("Delete", () => remove(shown), { style: "danger" }),
     ];
   };

@@ -2,8 +2,7 @@
 /** @import { SignIn } from "./visit.js" */
 /** @import { Live } from "./sale-facts.js" */
 /** @import { Content } from "./shared/dom.js" */
-import { awaitsDraw, mayReturn, offeredVariants, priceOf, remainingOf, shownPhase, stockOf } from "./sale-facts.js";
-import { canWait, isEmptiedEarly, variantOf } from "./sale-facts.js";
+import { awaitsDraw, canWait, isEmptiedEarly, mayReturn, offeredVariants, priceOf, remainingOf, shownPhase, stockOf, variantOf } from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { icon } from "./shared/widgets.js";
 import { ROOT } from "./site.js";

@@ -94,6 +94,24 @@ describe("a team", { concurrency: 2 }, () => {
     assert.match((await demo.admin("GET", `/orders/${order.id}`)).user_id, /^erased-/);
   });
 
+  test("an ended sale's buyers are erased, and the page says who is left and why", async (t) => {
+    const sale = await shopSale({ pay_within_ms: 0 });
+    const shipped = await demo.client(t, "fay").buy(sale.id);
+    await demo.client(t, "gus").buy(sale.id);
+    await demo.admin("POST", `/orders/${shipped.id}/fulfil`, { reference: "parcel" });
+    await demo.admin("POST", `/sales/${sale.id}/end`);
+    const page = await open(t, `#/sales/${sale.id}`);
+    await button(page, "Erase buyers").click();
+    await dialog(page).getByRole("textbox").fill("another");
+    await answer(page, "Erase the buyers");
+    await sees(dialog(page), "not this sale’s id");
+    await dialog(page).getByRole("textbox").fill(sale.id);
+    await answer(page, "Erase the buyers");
+    await sees(outcome(page), "Erased 1 buyer. Left 1: 1 with an order to fulfil.");
+    await page.getByRole("link", { name: "fay" }).waitFor({ state: "detached" });
+    await sees(page.locator("main"), "Erased the sale’s buyers");
+  });
+
   test("a buyer whose order is still to ship is erased only after a second question", async (t) => {
     const sale = await shopSale({ pay_within_ms: 0 });
     const order = await demo.client(t, "eve").buy(sale.id);

@@ -14,6 +14,7 @@ import (
 	"github.com/flashgate/flashgate/internal/telemetry"
 	"github.com/flashgate/flashgate/internal/wait"
 	"github.com/flashgate/flashgate/persistence/db"
+	"github.com/flashgate/flashgate/persistence/erasure"
 	"github.com/flashgate/flashgate/persistence/query"
 	"github.com/flashgate/flashgate/persistence/queue"
 	"github.com/flashgate/flashgate/persistence/reports"
@@ -35,7 +36,7 @@ type Config struct {
 	Operators *team.Operators
 	History   *team.Log
 	Blocks    *team.Blocks
-	Eraser    *team.Eraser
+	Eraser    *erasure.Eraser
 	Reports   *reports.Reports
 
 	Catalog   *sale.Catalog
@@ -69,7 +70,7 @@ type api struct {
 // Handler serves the admin listener. Only the console's files and the metrics need no token.
 func Handler(config Config) http.Handler {
 	a := &api{Config: config, audits: wait.NewTurns(1, auditPatience, errAuditRunning), sheets: wait.NewTurns(1, sheetPatience, errSheetRunning)}
-	config.Metrics.Registry.MustRegister(backlogCollector{a})
+	config.Metrics.Registry.MustRegister(gauges{a})
 
 	guarded := http.NewServeMux()
 	failures := telemetry.NewOutage(config.Log, "an admin request")

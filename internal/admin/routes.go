@@ -37,6 +37,7 @@ func (a *api) routes() []route {
 		{admin, "POST /v1/admin/sales/{sale_id}/resume", bare(a.changeSale(domain.SaleResume, (*ledger.Ledger).Resume))},
 		{admin, "POST /v1/admin/sales/{sale_id}/end", bare(a.changeSale(domain.SaleEnd, (*ledger.Ledger).End))},
 		{admin, "POST /v1/admin/sales/{sale_id}/rebuild", bare(a.rebuild)},
+		{admin, "POST /v1/admin/sales/{sale_id}/erase", bare(a.eraseSale)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/stats", bare(a.stats)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/report", bare(a.report)},
 		{viewer, "GET /v1/admin/sales/{sale_id}/orders", list(a.listOrders, orderFilters...)},

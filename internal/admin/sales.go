@@ -123,10 +123,27 @@ func (a *api) getDraw(_ http.ResponseWriter, r *http.Request) (any, error) {
 
 func (a *api) audit(w http.ResponseWriter, r *http.Request) (any, error) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(auditTimeout))
+	ctx, saleID := r.Context(), r.PathValue("sale_id")
 	var report *audit.Report
-	err := a.audits.Do(r.Context(), func() (err error) {
-		report, err = audit.Stores{Sales: a.Sales, Debts: a.Debts, Worker: a.Worker, Inspector: a.Inspector}.Audit(r.Context(), r.PathValue("sale_id"))
+	err := a.audits.Do(ctx, func() (err error) {
+		if err = a.refuseWhileErasing(ctx, saleID); err == nil {
+			report, err = audit.Stores{Sales: a.Sales, Debts: a.Debts, Worker: a.Worker, Inspector: a.Inspector}.Audit(ctx, saleID)
+		}
+		if err == nil && !report.OK {
+			err = a.refuseWhileErasing(ctx, saleID)
+		}
 		return err
 	})
 	return report, err
+}
+
+func (a *api) refuseWhileErasing(ctx context.Context, saleID string) error {
+	if !domain.ValidID(saleID) {
+		return nil
+	}
+	erasing, err := a.Eraser.IsErasing(ctx, saleID)
+	if erasing {
+		return domain.TryAgain("the sale's buyers are being erased; repeat the audit once that is done", nil)
+	}
+	return err
 }

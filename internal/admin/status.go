@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/flashgate/flashgate/internal/beacon"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/persistence/queue"
@@ -86,45 +84,4 @@ func (a *api) status(_ http.ResponseWriter, r *http.Request) (any, error) {
 		return s.nodeStatus, nil
 	}
 	return s, err
-}
-
-// backlogCollector measures the whole installation when it is scraped, so an idle node measures nothing.
-type backlogCollector struct{ *api }
-
-// Describe sends nothing: while the database is away, some of the series are absent.
-func (backlogCollector) Describe(chan<- *prometheus.Desc) {}
-
-func (c backlogCollector) Collect(metrics chan<- prometheus.Metric) {
-	gauge := func(name, help string, value int64, labels prometheus.Labels) {
-		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("flashgate_"+name, help, nil, labels), prometheus.GaugeValue, float64(value))
-	}
-	flag := func(on bool) int64 { return map[bool]int64{true: 1}[on] }
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	s, err := c.readStatus(ctx)
-	for _, store := range s.Stores {
-		gauge("store_up", "Whether the store takes this node's writes.", flag(store.State == domain.StoreUp), prometheus.Labels{"store": store.Name})
-	}
-	gauge("clock_skew_seconds", "How far Redis's clock is ahead of the database's; 0 within a second.", s.ClockSkewMS/1000, nil)
-	gauge("late_draws", "Sealed draws whose round of the beacon is late.", int64(len(s.LateDraws)), nil)
-	gauge("consumer_backlog", "Orders in Redis that the database has not confirmed.", s.Orders, nil)
-	if err != nil {
-		return
-	}
-	gauge("relay_backlog", "Stored events that Redis does not have.", s.Relay, nil)
-	gauge("webhook_backlog", "Events that the shop has not acknowledged.", s.Webhooks, nil)
-	gauge("webhooks_given_up", "Webhooks that failed for three days.", s.WebhooksGivenUp, nil)
-	for _, p := range s.PaymentProviders {
-		labels := prometheus.Labels{"provider": p.Name}
-		gauge("provider_up", "Whether the last call to the payment provider was answered.", flag(p.State != domain.ProviderDown), labels)
-		gauge("provider_refusing", "Whether it has refused something for good in the last five minutes.", flag(p.State == domain.ProviderRefusing), labels)
-		gauge("provider_waiting_buyers", "Buyers who wait for its payment page.", p.WaitingCount, labels)
-		gauge("provider_longest_wait_seconds", "How long the first of them has waited.", p.LongestWaitMS/1000, labels)
-	}
-	var payments int64
-	for _, owed := range s.Owed {
-		payments += owed.PaymentCount
-		gauge("owed_amount", "Money owed back, in minor units.", owed.Amount, prometheus.Labels{"currency": owed.Currency})
-	}
-	gauge("owed_payments", "Payments that are owed back.", payments, nil)
 }

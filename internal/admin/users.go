@@ -6,10 +6,10 @@ import (
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/httpapi"
-	"github.com/flashgate/flashgate/persistence/team"
+	"github.com/flashgate/flashgate/persistence/erasure"
 )
 
-// eraseTimeout leaves room for a buyer with orders in very many sales.
+// eraseTimeout leaves room for a large sale, or a buyer with orders in very many.
 const eraseTimeout = 10 * time.Minute
 
 // forUser checks the id in the address before the route gets it.
@@ -46,6 +46,11 @@ func (a *api) erase(w http.ResponseWriter, r *http.Request, userID string) (any,
 		return nil, err
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(eraseTimeout))
-	count, err := a.Eraser.Erase(r.Context(), team.Erasure{UserID: userID, Force: force, SendsWebhooks: a.HasWebhooks})
+	count, err := a.Eraser.EraseUser(r.Context(), erasure.User{UserID: userID, Force: force, SendsWebhooks: a.HasWebhooks})
 	return map[string]int64{"order_count": count}, err
+}
+
+func (a *api) eraseSale(w http.ResponseWriter, r *http.Request) (any, error) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(eraseTimeout))
+	return a.Eraser.EraseSale(r.Context(), r.PathValue("sale_id"), a.HasWebhooks)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ type Settings struct {
 	RedisCAFile string `group:"Stores" placeholder:"FILE" name:"redis-ca-file" help:"PEM certificates to trust for Redis, in place of the system's."`
 	DatabaseURL string `group:"Stores" placeholder:"URL" help:"Postgres, such as postgres://user:password@host:5432/flashgate."`
 	DataDir     string `group:"Stores" placeholder:"DIR" default:".flashgate" help:"Where the demo keeps its database and secrets (default ${default})."`
+	EraseAfter  Age    `group:"Stores" placeholder:"90d" help:"Erase a sale's buyers once it has been over for this long (default off)."`
 
 	JWTSecret          string   `group:"Access" placeholder:"SECRET" name:"jwt-secret" help:"HS256 secret of buyer tokens, 32 bytes or more."`
 	JWTSecretPrevious  string   `group:"Access" placeholder:"SECRET" name:"jwt-secret-previous" help:"Also accepted, while the secret is rotated."`
@@ -86,6 +88,30 @@ func (r *Rate) UnmarshalText(text []byte) error {
 	}
 	if _, err := fmt.Sscanf(string(text)+"\n", "%g\n", (*float64)(r)); err != nil {
 		return fmt.Errorf("%q is neither a number nor off", text)
+	}
+	return nil
+}
+
+// Age is a long time, such as 90d. Zero is off.
+type Age time.Duration
+
+var (
+	agePattern = regexp.MustCompile(`^([1-9]\d{0,4}) ?([dhs])$`)
+	ageUnits   = map[string]time.Duration{"d": 24 * time.Hour, "h": time.Hour, "s": time.Second}
+)
+
+// UnmarshalText has no m, with which six months would be taken for six minutes.
+func (a *Age) UnmarshalText(text []byte) error {
+	given := strings.ToLower(strings.TrimSpace(string(text)))
+	parts := agePattern.FindStringSubmatch(given)
+	switch {
+	case given == "" || given == "off":
+		*a = 0
+	case parts == nil:
+		return fmt.Errorf("%q is neither off nor a number of days, such as 90d; the other units are h and s, since m could mean months or minutes", text)
+	default:
+		count, _ := strconv.Atoi(parts[1])
+		*a = Age(time.Duration(count) * ageUnits[parts[2]])
 	}
 	return nil
 }

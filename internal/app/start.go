@@ -68,6 +68,9 @@ func (n *node) start(ctx, workCtx context.Context) error {
 	if n.webhooks != nil {
 		n.workers.Go(func() { n.webhooks.Run(workCtx, store.Webhooks, store.Doors.Committed, m, n.Log) })
 	}
+	if n.EraseAfter > 0 {
+		n.workers.Go(func() { store.Eraser.EraseAfter(workCtx, time.Duration(n.EraseAfter), n.webhooks != nil, n.Log) })
+	}
 	if err := redis.Feed.AwaitListening(ctx); err != nil {
 		return err
 	}

@@ -31,14 +31,15 @@ type commands struct {
 	Demo  demoCommand  `cmd:"" help:"Run everything in one process, with sample sales. Needs nothing installed."`
 	Serve serveCommand `cmd:"" help:"Run one node on Redis and Postgres."`
 	Sale  struct {
-		Apply  applyCommand  `cmd:"" help:"Create or edit sales from spreadsheets, JSON or YAML, and print what changes."`
-		List   listCommand   `cmd:"" help:"List all sales."`
-		Show   showCommand   `cmd:"" help:"Print a sale as JSON, which apply takes back."`
-		Report reportCommand `cmd:"" help:"Print how many came, tried, won and were refused, and the revenue."`
-		Pause  pauseCommand  `cmd:"" help:"Stop new purchases for now."`
-		Resume switchCommand `cmd:"" help:"Undo a pause or a freeze."`
-		End    switchCommand `cmd:"" help:"End a sale for good. Payment, cancel and expiry go on."`
-		Delete deleteCommand `cmd:"" help:"Delete a sale that has no order."`
+		Apply  applyCommand     `cmd:"" help:"Create or edit sales from spreadsheets, JSON or YAML, and print what changes."`
+		List   listCommand      `cmd:"" help:"List all sales."`
+		Show   showCommand      `cmd:"" help:"Print a sale as JSON, which apply takes back."`
+		Report reportCommand    `cmd:"" help:"Print how many came, tried, won and were refused, and the revenue."`
+		Pause  pauseCommand     `cmd:"" help:"Stop new purchases for now."`
+		Resume switchCommand    `cmd:"" help:"Undo a pause or a freeze."`
+		End    switchCommand    `cmd:"" help:"End a sale for good. Payment, cancel and expiry go on."`
+		Erase  eraseSaleCommand `cmd:"" help:"Remove the ids and addresses of an ended sale's buyers for good. Those who are still needed stay."`
+		Delete deleteCommand    `cmd:"" help:"Delete a sale that has no order."`
 	} `cmd:"" help:"Manage sales."`
 	Orders struct {
 		Export exportCommand `cmd:"" help:"Write the orders of a sale, or of a tag's sales, as CSV to standard output."`

@@ -19,6 +19,7 @@ var examples = map[string]string{
 	"sale pause":      "flashgate sale pause headphones\n  flashgate sale pause --tag monday",
 	"sale resume":     "flashgate sale resume headphones",
 	"sale end":        "flashgate sale end headphones",
+	"sale erase":      "flashgate sale erase headphones\n  flashgate sale erase --tag monday",
 	"sale delete":     "flashgate sale delete headphones",
 	"orders":          "flashgate orders export headphones --fulfil batch-1 > parcels.csv",
 	"orders export":   "flashgate orders export headphones --fulfil batch-1 > parcels.csv",
@@ -39,7 +40,7 @@ var examples = map[string]string{
 	"status":          "flashgate status",
 	"token":           `curl -H "Authorization: Bearer $(flashgate token buyer-17)" http://127.0.0.1:8080/v1/orders`,
 	"audit":           "flashgate audit headphones",
-	"rehearse":        "flashgate rehearse --buyers 10000 --stock 1000 --html report.html",
+	"rehearse":        "flashgate rehearse --buyers 10000 --stock 1000 --html report.html\n  flashgate rehearse --draw --fulfil",
 	"version":         "flashgate version",
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/flashgate/flashgate/internal/demo"
 )
 
-const release = "v0.2.0"
+const release = "v0.3.0"
 
 // version adds the commit, where the Go toolchain has recorded it.
 func version() string {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -154,6 +156,32 @@ type pauseCommand struct {
 }
 
 func (c pauseCommand) Run(e *env) error { return c.post(e, map[string]bool{"freeze": c.Freeze}) }
+
+type eraseSaleCommand struct{ someSales }
+
+var whyLeft = map[string]string{
+	"blocked":         "blocked",
+	"unpaid":          "with an unpaid order",
+	"owed":            "owed money",
+	"unfulfilled":     "with an order that is not fulfilled yet",
+	"disputed":        "with a disputed payment",
+	"webhook_pending": "with a webhook that is still being sent",
+	"webhook_stalled": "with a webhook that was given up, or has no URL",
+}
+
+func (c eraseSaleCommand) Run(e *env) error {
+	return c.each(e, func(saleID string) error {
+		var done domain.SaleErasure
+		if err := e.call(http.MethodPost, adminclient.SalePath(saleID)+"/erase", nil, &done); err != nil {
+			return err
+		}
+		fmt.Fprintf(e.stdout, "%s: erased %d buyers from %d orders, and left %d\n", saleID, done.BuyerCount, done.OrderCount, done.LeftCount)
+		for _, reason := range slices.Sorted(maps.Keys(done.Left)) {
+			fmt.Fprintf(e.stdout, "  %d %s\n", done.Left[reason], cmp.Or(whyLeft[reason], reason))
+		}
+		return nil
+	})
+}
 
 type deleteCommand struct {
 	ID string `arg:"" help:"The sale's id."`

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/flashgate/flashgate/internal/auth"
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/sale"
 )

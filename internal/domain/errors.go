@@ -41,7 +41,7 @@ type Error struct {
 	Message      string `json:"message"`
 	RetryAfterMS int64  `json:"retry_after_ms,omitempty"`
 	Remaining    int64  `json:"remaining,omitempty"`
-	// Reason says which limit a purchase has reached, "units" or "orders", or that a pay lacks the "address".
+	// Reason says which limit a purchase has reached, what a pay lacks, or what stands in the way of an erasure.
 	Reason string `json:"reason,omitempty"`
 	// LimitBy names the claim if the limit is one that the buyer shares with other accounts.
 	LimitBy string `json:"limit_by,omitempty"`

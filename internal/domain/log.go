@@ -20,6 +20,7 @@ const (
 	SaleEnd         Action = "sale.end"
 	SaleRebuild     Action = "sale.rebuild"
 	SaleDelete      Action = "sale.delete"
+	SaleErase       Action = "sale.erase"
 	OrderPaid       Action = "order.paid"
 	OrderCancel     Action = "order.cancel"
 	OrderExtend     Action = "order.extend"

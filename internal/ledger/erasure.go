@@ -1,9 +1,27 @@
 package ledger
 
-import "github.com/flashgate/flashgate/internal/domain"
+import (
+	"strings"
 
-// ErrStillClosing passes within moments of a sale's end.
-var ErrStillClosing = domain.TryAgain("a sale of this user has only just ended; repeat the request", nil)
+	"github.com/flashgate/flashgate/internal/domain"
+)
+
+// AliasPrefix starts the name under which an erased user's orders stay.
+const AliasPrefix = "erased-"
+
+var (
+	// ErrStillClosing passes within moments of a sale's end.
+	ErrStillClosing = domain.TryAgain("a sale has only just ended, and is still closing; repeat the request", nil)
+	// ErrBlockNeedsID refuses to erase a user who is blocked.
+	ErrBlockNeedsID = objectTo("blocked", domain.WrongStatus, "the user is blocked, and a block needs their id; unblock them first")
+)
+
+// objectTo gives the refusal a reason, by which the erasure of a sale counts those whom it leaves.
+func objectTo(reason string, code domain.Code, format string, args ...any) *domain.Error {
+	objection := domain.Refuse(code, format, args...)
+	objection.Reason = reason
+	return objection
+}
 
 // Delivery is how far the webhooks of one order have come.
 type Delivery int
@@ -46,11 +64,11 @@ func (o *Order) firmObjectionToErasure(delivery Delivery) *domain.Error {
 	owed := o.firstPayment((*Payment).isOwed)
 	switch {
 	case o.counts().Unpaid > 0:
-		return domain.Refuse(domain.WrongStatus, "the user's order %s is unpaid; wait for its payment or its expiry, or cancel it", o.ID)
+		return objectTo("unpaid", domain.WrongStatus, "the user's order %s is unpaid; wait for its payment or its expiry, or cancel it", o.ID)
 	case owed != nil:
-		return domain.Refuse(domain.WrongStatus, "money is owed to the user: payment %s of order %s is not refunded yet", owed.ID, o.ID)
+		return objectTo("owed", domain.WrongStatus, "money is owed to the user: payment %s of order %s is not refunded yet", owed.ID, o.ID)
 	case o.NeedsItsBuyer() && delivery == OnItsWay:
-		return domain.Refuse(domain.WrongStatus, "a webhook of the user's order %s is not delivered yet, and the shop would get it with no user or address; "+
+		return objectTo("webhook_pending", domain.WrongStatus, "a webhook of the user's order %s is not delivered yet, and the shop would get it with no user or address; "+
 			"repeat this once the shop has accepted it, or force it once the webhook is given up after three days", o.ID)
 	}
 	return nil
@@ -60,12 +78,12 @@ func (o *Order) firmObjectionToErasure(delivery Delivery) *domain.Error {
 func (o *Order) lossByErasure(delivery Delivery) *domain.Error {
 	switch {
 	case o.Disputed:
-		return domain.Refuse(domain.NeedsForce, "the payment of the user's order %s is disputed, and erasing removes the user and address that are your evidence", o.ID)
+		return objectTo("disputed", domain.NeedsForce, "the payment of the user's order %s is disputed, and erasing removes the user and address that are your evidence", o.ID)
 	case o.NeedsItsBuyer() && delivery == Stalled:
-		return domain.Refuse(domain.NeedsForce, "the shop has not accepted a webhook of the user's order %s, which is given up or has no URL to go to, "+
+		return objectTo("webhook_stalled", domain.NeedsForce, "the shop has not accepted a webhook of the user's order %s, which is given up or has no URL to go to, "+
 			"and after erasing it would have no user or address; have it sent first, or force the erasure", o.ID)
 	case o.Fulfillable():
-		return domain.Refuse(domain.NeedsForce, "the user's order %s is not fulfilled yet, and after erasing it never can be; fulfil or refund it first, or force the erasure", o.ID)
+		return objectTo("unfulfilled", domain.NeedsForce, "the user's order %s is not fulfilled yet, and after erasing it never can be; fulfil or refund it first, or force the erasure", o.ID)
 	}
 	return nil
 }
@@ -93,6 +111,42 @@ func (l *Ledger) Erase(orders []*Order, alias string) {
 	// No node may remember the user, and this one starts afresh too.
 	l.Stamps.Buyers = l.stamp
 	l.memory.catchUp(l.Stamps)
+}
+
+// CheckSaleErasure refuses to erase the buyers of a sale that may still get orders.
+func (l *Ledger) CheckSaleErasure() error {
+	switch {
+	case l.ClosedAt != 0:
+		return nil
+	case l.Terms.EndedBy(l.now):
+		return ErrStillClosing
+	}
+	return domain.Refuse(domain.WrongStatus, "sale %s has not ended, and its limits need the buyers' ids until then", l.Terms.ID)
+}
+
+// EraseOrLeave is one buyer's part in the erasure of a sale, which forces nothing. orders has all that the buyer still has
+// there, oldest first. It erases a page of them at most, and reports whether the buyer is dealt with.
+func (l *Ledger) EraseOrLeave(orders []*Order, deliveries map[string]Delivery, blocked bool, counts *domain.SaleErasure) (dealtWith bool, err error) {
+	objection := ErrBlockNeedsID
+	if !blocked {
+		objection = l.ObjectionToErasure(orders, deliveries, false, l.now)
+	}
+	switch {
+	case objection == nil:
+	case objection.Reason == "":
+		return false, objection
+	default:
+		counts.Leave(objection.Reason)
+		return true, nil
+	}
+	// The oldest order goes last, so it gives every page the same alias.
+	page := orders[max(0, len(orders)-PageSize):]
+	l.Erase(page, AliasPrefix+strings.ToLower(orders[0].ID))
+	counts.OrderCount += int64(len(page))
+	if dealtWith = len(page) == len(orders); dealtWith {
+		counts.BuyerCount++
+	}
+	return dealtWith, nil
 }
 
 // EraseCopy is Erase for an order as an event, a webhook or Redis has it.

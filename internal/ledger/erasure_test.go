@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"reflect"
 	"testing"
 
@@ -95,4 +96,27 @@ func TestARestoredRedisDoesNotBringAnErasedBuyerBack(t *testing.T) {
 	s := paid(t).endByHand().markEnd(1000 * second).erase("ada")
 	equal(t, "the events", s.admit(reserved("ada", 1)).events(), "")
 	equal(t, "the user", s.order("ada").UserID, "erased")
+}
+
+func TestTheErasureOfASaleNamesWhyItLeavesABuyer(t *testing.T) {
+	eraseAda := func(s *shop, delivery Delivery, blocked bool) string {
+		counts := domain.SaleErasure{Left: map[string]int64{}}
+		s.endByHand().markEnd(1000 * second).transact(func(l *Ledger) {
+			if dealtWith, err := l.EraseOrLeave(l.Orders("ada"), map[string]Delivery{"ada": delivery}, blocked, &counts); !dealtWith || err != nil {
+				t.Fatal(dealtWith, err)
+			}
+		})
+		return fmt.Sprint(counts, " ", s.order("ada").UserID)
+	}
+	shipped := func() *shop {
+		s := paid(t)
+		s.must(s.tryOn("ada", fulfilAs("a")))
+		return s
+	}
+	user := paid(t).order("ada").UserID
+	equal(t, "shipped", eraseAda(shipped(), Delivered, false), "{1 1 0 map[]} erased-ada")
+	equal(t, "not shipped", eraseAda(paid(t), Delivered, false), "{0 0 1 map[unfulfilled:1]} "+user)
+	equal(t, "blocked", eraseAda(shipped(), Delivered, true), "{0 0 1 map[blocked:1]} "+user)
+	equal(t, "a webhook on its way", eraseAda(shipped(), OnItsWay, false), "{0 0 1 map[webhook_pending:1]} "+user)
+	equal(t, "a webhook that is given up", eraseAda(shipped(), Stalled, false), "{0 0 1 map[webhook_stalled:1]} "+user)
 }

@@ -14,13 +14,15 @@ import (
 	"github.com/flashgate/flashgate/persistence/record"
 )
 
-// owedMoney is all money that is to go back. Unknown money stops being so once the shop has given it to an order.
+// unknownMoney stops being so once the shop has given it to an order.
+const unknownMoney = `flashgate_unknown_payments AS u WHERE NOT refunded AND NOT EXISTS (
+	SELECT 1 FROM flashgate_payments AS p WHERE trim(p.reference) COLLATE "C" = u.reference AND p.reference <> '' AND p.amount = u.amount)`
+
+// owedMoney is all money that is to go back.
 const owedMoney = `(SELECT id, order_id, sale_id, provider, CASE WHEN parts_due > 0 THEN parts_due ELSE amount END AS amount, currency, reference,
 			attempts, last_error, returns, false AS unknown
 		FROM flashgate_payments WHERE status = 'refund_due' OR parts_due > 0
-	UNION ALL SELECT id, order_id, sale_id, provider, amount, currency, reference, 0, '', '{}', true
-		FROM flashgate_unknown_payments AS u WHERE NOT refunded AND NOT EXISTS (
-			SELECT 1 FROM flashgate_payments AS p WHERE trim(p.reference) COLLATE "C" = u.reference AND p.reference <> '' AND p.amount = u.amount)) AS owed`
+	UNION ALL SELECT id, order_id, sale_id, provider, amount, currency, reference, 0, '', '{}', true FROM ` + unknownMoney + `) AS owed`
 
 // Refund is money that is owed back.
 type Refund struct {
@@ -89,6 +91,13 @@ func (r *Debts) Owed(ctx context.Context) ([]Owed, error) {
 	err := r.Pool.Ask(ctx, r.Pool.NewRaw("SELECT currency, CAST(sum(amount) AS bigint) AS amount, count(*) AS payment_count FROM "+
 		r.Pool.Adapt(owedMoney)+" GROUP BY currency ORDER BY currency"), &owed)
 	return owed, err
+}
+
+// CountDoubtful counts the payments that only a person can settle.
+func (r *Debts) CountDoubtful(ctx context.Context) (disputed, unknown int64, err error) {
+	err = r.Pool.Ask(ctx, r.Pool.NewRaw("SELECT (SELECT count(*) FROM flashgate_payments WHERE dispute = ?), count(*) FROM "+r.Pool.Adapt(unknownMoney),
+		domain.DisputeOpen), &disputed, &unknown)
+	return disputed, unknown, err
 }
 
 // NoteUnknownMoney lists the money as owed. A repeat changes nothing.

@@ -53,7 +53,7 @@ func (e *Editor) delete(t *door.Tx) error {
 		DELETE FROM flashgate_sale_versions WHERE sale_id = ?0; DELETE FROM flashgate_shipments WHERE sale_id = ?0;
 		DELETE FROM flashgate_sales WHERE id = ?0;
 		DELETE FROM flashgate_reports WHERE sale_id = ?0; DELETE FROM flashgate_report_points WHERE sale_id = ?0;
-		DELETE FROM flashgate_report_variants WHERE sale_id = ?0;
+		DELETE FROM flashgate_report_variants WHERE sale_id = ?0; DELETE FROM flashgate_sale_erasures WHERE sale_id = ?0;
 		DELETE FROM flashgate_deleted_sales WHERE id = ?0; INSERT INTO flashgate_deleted_sales VALUES (?0, ?1, ?2)`, t.Row.ID, t.Terms.Version, t.Row.Epoch))
 	t.Note(domain.EntryOf(t.Ctx, domain.SaleDelete, t.Row.ID))
 	return nil

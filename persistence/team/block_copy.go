@@ -87,7 +87,8 @@ func (c *BlockCopy) LoadBlocks(ctx context.Context) error {
 	pollCtx, cancel := context.WithTimeout(ctx, db.PollTimeout)
 	defer cancel()
 	err := c.pool.NewRaw(`SELECT last_number, size, (SELECT min(created_at) FROM flashgate_blocks WHERE NOT settled) IS NOT NULL,
-		EXISTS (SELECT 1 FROM flashgate_erasures WHERE resume_at < ?) FROM flashgate_block_list`, c.pool.Now()).
+		EXISTS (SELECT 1 FROM flashgate_erasures WHERE resume_at < ?0 UNION ALL
+			SELECT 1 FROM flashgate_sale_erasures WHERE resume_at > 0 AND resume_at < ?0) FROM flashgate_block_list`, c.pool.Now()).
 		Scan(pollCtx, &list.LastNumber, &list.Size, &unsettled, &erasing)
 	if err != nil {
 		return c.pool.Checked(err)

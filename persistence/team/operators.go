@@ -1,4 +1,4 @@
-// Package team is what the people who run a shop have: their tokens, the log of what they did, blocks and erasure.
+// Package team is what the people who run a shop have: their tokens, the log of what they did, and blocks.
 package team
 
 import (

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/flashgate/flashgate/internal/auth"
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 )
 
 // clientsVariable holds a clientsConfig in a copy of this program that is to be one part of a crowd. A whole one

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flashgate/flashgate/internal/admin/adminclient"
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 )
 
 const (

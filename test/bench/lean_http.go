@@ -10,7 +10,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 )
 
 // dialLean opens a connection that ends with the trial's time, and leaves no port in TIME_WAIT.

@@ -5,7 +5,7 @@ package main
 import (
 	"time"
 
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 )
 
 // overloadFactor is the offered rate over the best sustained one.

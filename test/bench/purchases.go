@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 	"github.com/flashgate/flashgate/test/bench/report"
 	"github.com/flashgate/flashgate/test/bench/rival"
 )

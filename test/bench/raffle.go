@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/test/beacontest"
 )

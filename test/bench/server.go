@@ -14,7 +14,7 @@ import (
 
 	"github.com/flashgate/flashgate/internal/admin/adminclient"
 	"github.com/flashgate/flashgate/internal/admin/audit"
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/test/bench/rival"
 	"github.com/flashgate/flashgate/test/releases"

@@ -24,10 +24,9 @@ func TestASaleLeftInMidFlightByAnyReleaseCanBeFinished(t *testing.T) {
 	if *newFixtures != "" {
 		makeFixtures(t, filepath.Join("testdata", *newFixtures))
 	}
-	// The present format gets its fixtures when it is released, since it may change until then.
-	for format := 1; format < upgrade.Format; format++ {
+	for format := 1; format <= upgrade.Format; format++ {
 		if _, err := os.Stat(fmt.Sprint("testdata/format-", format)); err != nil {
-			t.Fatalf("a released format has no fixtures; docs/architecture.md says how to make them: %v", err)
+			t.Fatalf("a format has no fixtures; docs/architecture.md says how to make them: %v", err)
 		}
 	}
 	for _, dir := range must(filepath.Glob("testdata/format-*")) {
@@ -64,7 +63,7 @@ func (s *shop) finishSales(told midFlight, receiver *receiver) {
 	}
 	refused(s.t, errOf(s.connect(0, "paid").buy("shoes", "more", object{"variant_id": "42"})), domain.LimitReached)
 
-	// The conversion has given this order its ten seconds again.
+	// The first node has given this order its ten seconds again.
 	s.awaitOrders("shoes", domain.Expired, 1)
 	s.awaitOrders("shoes", "", 8)
 	feed := s.events("shoes")
@@ -102,6 +101,7 @@ func (s *shop) useNewFeaturesOnOldOrders() {
 	s.wantOutput(`"revenue": 29700`, "sale", "report", "shoes", "--json")
 
 	old := found[0]
+	s.handOver(old.ID)
 	equal(s.t, "its items", fmt.Sprint(old.SaleTitle != "", len(old.Items), old.Items[0].Quantity, old.Items[0].UnitPrice), "true 1 2 9900")
 	equal(s.t, "the money held", s.moneyHeld("shoes"), 29700+9900)
 	s.refund(old.ID, object{"key": "one", "items": items(old.VariantID + ":1"), "restock": false})
@@ -120,6 +120,11 @@ func (s *shop) useNewFeaturesOnOldOrders() {
 	equal(s.t, "the address is stored", len(s.placesWith("O'Hare", "张伟")) > 0, true)
 	equal(s.t, "erased orders", s.eraseOK("paid"), 1)
 	equal(s.t, "places with the address", fmt.Sprint(s.placesWith("O'Hare", "张伟")), "[]")
+	s.awaitDelivery()
+	adminOK[object](s, http.MethodPost, "/sales/shoes/fulfil", object{"reference": "the rest"})
+	s.awaitDelivery()
+	equal(s.t, "the erasure of the other buyers", s.eraseSaleOK("shoes"), "{6 6 1 map[owed:1]}")
+	equal(s.t, "places with one of them", fmt.Sprint(s.placesWith("late-")), "[]")
 	s.wantOutput(`"revenue": 19800`, "sale", "report", "shoes", "--json")
 }
 

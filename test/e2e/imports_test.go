@@ -14,7 +14,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	layers := [][]string{
 		{"internal/cli"}, {"internal/app"}, {"gateway", "internal/demo", "internal/admin"},
 		{"internal/checkout", "internal/webhook", "internal/admin/audit", "hub"}, {"persistence"},
-		{"persistence/sales", "persistence/team"}, {"persistence/worker"},
+		{"persistence/sales", "persistence/team", "persistence/erasure"}, {"persistence/worker"},
 		{"persistence/door", "persistence/query", "persistence/queue", "persistence/reports"}, {"persistence/record"}, {"persistence/db"},
 		{"persistence/upgrade", "sale", "internal/payment", "internal/beacon"}, {"internal/ledger", "internal/report", "internal/wait"}, {"internal/domain"},
 	}

@@ -138,10 +138,12 @@ func TestADisputeHoldsTheGoodsUntilItIsWon(t *testing.T) {
 	x.awaitFeed("s", "order.paid order.updated")
 	equal(t, "the export", x.export("s")[0]["disputed"]+" "+x.export("s")[0]["to_ship"], "true 0")
 	refused(t, errOf(x.fulfil(order.ID, "parcel")), domain.WrongStatus, "disputed")
+	equal(t, "the alert's figure", x.metric(1, "open_disputes"), 1)
 
 	announce(stripe.WinDispute)
 	x.awaitFeed("s", "order.paid order.updated order.updated")
 	equal(t, "disputed", must(x.fulfil(order.ID, "parcel")).Disputed, false)
+	equal(t, "the alert's figure at last", x.metric(1, "open_disputes"), 0)
 }
 
 func TestMoneyThatARestoredDatabaseDoesNotKnowIsListed(t *testing.T) {
@@ -161,13 +163,14 @@ func TestMoneyThatARestoredDatabaseDoesNotKnowIsListed(t *testing.T) {
 		}
 		owed := x.owedMoney()
 		equal(t, "listed", fmt.Sprint(len(owed), owed[0]["unknown"], owed[0]["amount"]), "2 true 9900")
-		equal(t, "the alert's figure", strings.Contains(string(fetch(http.MethodGet, x.nodes[0].Admin+"/metrics", "", nil).body), "flashgate_owed_payments 2"), true)
+		equal(t, "the alerts' figures", fmt.Sprint(x.metric(0, "owed_payments"), x.metric(0, "unknown_payments")), "2 2")
 		equal(t, "sent back", len(x.Refunds(payments[0].ID)), 0)
 
 		noError(t, x.RefundWhole(payments[0].ID))
 		noError(t, x.deliver(0, x.ChangeNotice, payments[0].ID).err())
 		adminOK[object](x.shop, http.MethodPost, "/payments/"+payments[1].ID+"/refunded", object{"sent_by_hand": true})
 		equal(t, "listed at last", len(x.owedMoney()), 0)
+		equal(t, "the alert's figure at last", x.metric(0, "unknown_payments"), 0)
 	})
 }
 

@@ -1,9 +1,13 @@
 package e2e
 
 import (
+	"bytes"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/flashgate/flashgate/internal/cli"
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/test/releases"
 )
@@ -53,4 +57,34 @@ func TestTheExampleShopOfRelease2StillWorks(t *testing.T) {
 	source := t.TempDir()
 	noError(t, releases.Unpack(t.Context(), releases.Second, source))
 	playExampleShop(t, source)
+}
+
+func TestTheRecipesOfRelease2StillWork(t *testing.T) {
+	t.Parallel()
+	source := t.TempDir()
+	noError(t, releases.Unpack(t.Context(), releases.Second, source))
+	shop := startShop(t, unlimited, withCommandsOfRelease2)
+	shop.manual = filepath.Join(source, "docs")
+	playDropAndHourlySales(t, shop)
+
+	shop.applyRecipe(t, "A draw against bots", "19:30")
+	refused(t, errOf(shop.connect(0, "bot").buy("front-rows", "k")), domain.NotEligible)
+	fan := shop.connectWith(0, tokenWith("cy", object{"checks": object{"phone_verified": true}}))
+	fan.cancel(fan.get(domain.Waiting, "front-rows", "first"))
+	entry := fan.get(domain.Waiting, "front-rows", "second", object{"quantity": 2})
+	shop.drawSoon("front-rows")
+	fan.cancel(fan.awaitOrder(entry.ID, domain.Confirmed))
+	equal(t, "a winner who comes back", refused(t, errOf(fan.buy("front-rows", "third")), domain.LimitReached).Reason, "orders")
+	// CHANGELOG.md says that only the new command verifies a new draw.
+	shop.commandBinary = ""
+	shop.wantOutput("front-rows: ok", "draw", "verify", "front-rows")
+}
+
+func TestTheProgramAndTheClientHaveOneVersion(t *testing.T) {
+	t.Parallel()
+	version := readJSON[object](t, "../../client-demo/sdk/package.json")["version"].(string)
+	var out bytes.Buffer
+	cli.Main([]string{"version"}, nil, &out, &out)
+	wantWords(t, out.String(), "flashgate v"+version)
+	wantWords(t, string(must(os.ReadFile("../../CHANGELOG.md"))), "# Changelog\n\n## "+version+"\n")
 }

@@ -45,7 +45,7 @@ func (s *shop) launchProgram(binary string) *program {
 	}
 	p.cmd.Stderr = io.MultiWriter(s.log, p.log)
 	p.exited = must(testenv.Spawn(p.cmd))
-	p.node = &node{process: p.cmd.Process, stop: sync.OnceFunc(func() {
+	p.node = &node{stop: sync.OnceFunc(func() {
 		_ = p.cmd.Process.Signal(syscall.SIGTERM)
 		defer time.AfterFunc(patience, p.kill).Stop()
 		<-p.exited
@@ -56,9 +56,6 @@ func (s *shop) launchProgram(binary string) *program {
 
 // launchPresentProgram runs the code under test.
 func (s *shop) launchPresentProgram() *program { return s.launchProgram(must(os.Executable())) }
-
-// startRelease1 returns a node of that binary once it sells.
-func (s *shop) startRelease1(binary string) *node { return s.launchProgram(binary).awaitReady() }
 
 func (p *program) kill() {
 	_ = p.cmd.Process.Kill()

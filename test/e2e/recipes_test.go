@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"cmp"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,7 +16,7 @@ import (
 // applyRecipe applies a file of docs/recipes.md, with its times moved so that it is now the given time of its day.
 func (s *shop) applyRecipe(t *testing.T, heading, now string) {
 	const layout = "2006-01-02 15:04 -07:00"
-	_, section, _ := strings.Cut(string(must(os.ReadFile("../../docs/recipes.md"))), "## "+heading+"\n")
+	_, section, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(cmp.Or(s.manual, "../../docs"), "recipes.md")))), "## "+heading+"\n")
 	shift := time.Since(must(time.Parse(layout, "2027-01-05 "+now+" +08:00")))
 	file := regexp.MustCompile(`2027-\S+ \S+ \+08:00`).ReplaceAllStringFunc(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(section)[1],
 		func(text string) string { return must(time.Parse(layout, text)).Add(shift).Format(layout) })
@@ -24,16 +26,7 @@ func (s *shop) applyRecipe(t *testing.T, heading, now string) {
 func TestTheRecipesDoWhatTheySay(t *testing.T) {
 	t.Parallel()
 	shop := startShop(t, unlimited)
-
-	shop.applyRecipe(t, "A members-first drop", "19:30")
-	member := shop.connectWith(0, strings.TrimSpace(shop.wantOutput("eyJ", "token", "ann", "--claim", "tier=gold")))
-	guest := shop.connectWith(0, tokenWith("bob", object{"guest": true, "tier": "basic"}))
-	refused(t, errOf(member.buy("runner", "k", ofVariant("eu42-guests"))), domain.NotEligible)
-	member.get(domain.Confirmed, "runner", "k", ofVariant("eu43"))
-	refused(t, errOf(guest.buy("runner", "k", ofVariant("eu42-guests"))), domain.NotStarted)
-	shop.applyRecipe(t, "A members-first drop", "20:30")
-	guest.get(domain.Confirmed, "runner", "k", ofVariant("eu42-guests"))
-	equal(t, "the first order's SKU", shop.export("runner")[0]["metadata_sku"], "RUN-43")
+	member := playDropAndHourlySales(t, shop)
 
 	shop.applyRecipe(t, "A concert", "20:30")
 	family := member.get(domain.Confirmed, "concert", "k", wanting("adult:2,child:2"))
@@ -44,11 +37,25 @@ func TestTheRecipesDoWhatTheySay(t *testing.T) {
 	noError(t, shop.as(0, adminToken, http.MethodPost, "/orders/"+family.ID+"/refund", request).err())
 	shop.awaitRefunds(family.ID, "2000 due")
 	shop.awaitRemaining("concert", 1997)
+}
+
+// playDropAndHourlySales follows the two recipes that release 2 had as well.
+func playDropAndHourlySales(t *testing.T, shop *shop) (member *tab) {
+	shop.applyRecipe(t, "A members-first drop", "19:30")
+	member = shop.connectWith(0, strings.TrimSpace(shop.wantOutput("eyJ", "token", "ann", "--claim", "tier=gold")))
+	guest := shop.connectWith(0, tokenWith("bob", object{"guest": true, "tier": "basic"}))
+	refused(t, errOf(member.buy("runner", "k", ofVariant("eu42-guests"))), domain.NotEligible)
+	member.get(domain.Confirmed, "runner", "k", ofVariant("eu43"))
+	refused(t, errOf(guest.buy("runner", "k", ofVariant("eu42-guests"))), domain.NotStarted)
+	shop.applyRecipe(t, "A members-first drop", "20:30")
+	guest.get(domain.Confirmed, "runner", "k", ofVariant("eu42-guests"))
+	equal(t, "the first order's SKU", shop.export("runner")[0]["metadata_sku"], "RUN-43")
 
 	shop.applyRecipe(t, "A day of hourly sales", "11:30")
 	equal(t, "the timetable", shop.listed("tag=super-day&sort=starts_at"), "day-11 day-12")
 	equal(t, "the open slot's price", member.get(domain.Confirmed, "day-11", "k").Amount, 1900)
 	refused(t, errOf(member.buy("day-12", "k")), domain.NotStarted)
+	return member
 }
 
 func TestTheRecipesWithADrawDoWhatTheySay(t *testing.T) {

@@ -80,6 +80,8 @@ type shop struct {
 
 	// commandBinary runs the managing commands in place of the present code.
 	commandBinary string
+	// manual is a folder that stands in for docs.
+	manual string
 
 	nodeCount  int
 	useProxies bool
@@ -93,8 +95,6 @@ type shop struct {
 type node struct {
 	app.Addresses
 	stop func()
-	// process is set for a node of release 1.
-	process *os.Process
 }
 
 type option func(*shop)

@@ -167,7 +167,7 @@ func TestTheOpenAPIDocumentDescribesRealTraffic(t *testing.T) {
 		}
 	}
 	ids["order_id"] = shop.connect(0, "ann").get(domain.Confirmed, "s", "again", object{"variant_id": "a"}).ID
-	for _, path := range []string{own + "/cancel", order + "/cancel", sale + "/pause", sale + "/resume", sale + "/rebuild", sale + "/end", "/v1/admin/webhooks/retry", "/v1/demo/guest"} {
+	for _, path := range []string{own + "/cancel", order + "/cancel", sale + "/pause", sale + "/resume", sale + "/rebuild", sale + "/end", sale + "/erase", "/v1/admin/webhooks/retry", "/v1/demo/guest"} {
 		call("POST "+path, nil)
 	}
 	ids["sale_id"] = "none"

@@ -190,7 +190,7 @@ func TestADatabaseThatIsNotUTF8IsRefusedIfNewAndOtherwiseSellsWhatItCanStore(t *
 			shop.wantNoStart(name, "ENCODING 'UTF8'")
 
 			// Release 1 admits the buyer, and then cannot store anything more.
-			shop.nodes = []*node{shop.startRelease1(binary)}
+			shop.nodes = []*node{shop.launchProgram(binary).awaitReady()}
 			shop.openSale("s", nil)
 			must(shop.buyOverHTTP(0, text.lacks, "s", object{"key": "k"}))
 			must(shop.buyOverHTTP(0, "ann", "s", object{"key": "k"}))

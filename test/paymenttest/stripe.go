@@ -161,15 +161,6 @@ func (s *Stripe) TakesMoney(paymentID string) bool {
 	return c.status == sessionOpen
 }
 
-// OrderTakesMoney is TakesMoney for any page of the order, also one whose address never reached Flashgate.
-func (s *Stripe) OrderTakesMoney(orderID string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.sessions, func(c *session) bool {
-		return c.metadata[orderKey] == orderID && s.current(c).status == sessionOpen
-	})
-}
-
 // snapshot gives a copy of the payment's session. An unknown one is made up, for USD 1.00.
 func (s *Stripe) snapshot(paymentID string) (c session, known bool) {
 	s.mu.Lock()

@@ -10,9 +10,9 @@ import (
 	"slices"
 )
 
-// findBinary looks in the repository's .tools, on PATH, and then in the folders that match the patterns.
+// FindBinary looks in the repository's .tools, on PATH, and then in the folders that match the patterns.
 // .tools comes first, because it is filled only when the system's own program is missing or too old.
-func findBinary(name string, folderPatterns ...string) (string, error) {
+func FindBinary(name string, folderPatterns ...string) (string, error) {
 	candidates := append(inTools(name), name)
 	for _, pattern := range folderPatterns {
 		matches, _ := filepath.Glob(filepath.Join(pattern, name))

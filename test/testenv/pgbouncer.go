@@ -18,7 +18,7 @@ type PgBouncer struct{ server }
 // StartPgBouncer pools all the server's databases in transaction mode, for the user postgres. The settings are further
 // lines of pgbouncer.ini, such as "ignore_startup_parameters = options".
 func StartPgBouncer(postgres *Postgres, settings ...string) (*PgBouncer, error) {
-	binary, err := findBinary("pgbouncer", "/usr/sbin")
+	binary, err := FindBinary("pgbouncer", "/usr/sbin")
 	if err != nil {
 		return nil, err
 	}

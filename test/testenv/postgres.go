@@ -37,7 +37,7 @@ type Postgres struct {
 
 // StartPostgres makes a cluster and starts it with settings such as "fsync=off".
 func StartPostgres(settings ...string) (*Postgres, error) {
-	binary, err := findBinary("postgres", postgresFolders...)
+	binary, err := FindBinary("postgres", postgresFolders...)
 	if err != nil {
 		return nil, err
 	}

@@ -57,8 +57,8 @@ func findRedis() (string, error) {
 		}
 		return filepath.Abs(path)
 	}
-	redis, err := findBinary("redis-server")
-	valkey, _ := findBinary("valkey-server")
+	redis, err := FindBinary("redis-server")
+	valkey, _ := FindBinary("valkey-server")
 	if path := cmp.Or(redis, valkey); path != "" {
 		return path, nil
 	}

@@ -3,6 +3,7 @@ package adminclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,6 +25,8 @@ type Client struct {
 	Token string
 	// FromFile tells the node that the sales which this client sends come from a file.
 	FromFile bool
+	// HTTP may be nil.
+	HTTP *http.Client
 }
 
 // SalePath is a sale's address below /v1/admin.
@@ -48,7 +51,7 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (*http.
 	if c.FromFile {
 		request.Header.Set("Flashgate-Source", "file")
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("the admin API did not answer; start flashgate serve or flashgate demo, or set FLASHGATE_ADMIN_URL: %w", err)
 	}

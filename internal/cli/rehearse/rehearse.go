@@ -15,7 +15,7 @@ import (
 	"github.com/flashgate/flashgate/internal/admin/adminclient"
 	"github.com/flashgate/flashgate/internal/admin/audit"
 	"github.com/flashgate/flashgate/internal/auth"
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
@@ -79,14 +79,22 @@ func (r Rehearsal) Run(ctx context.Context) (*Report, error) {
 	return report, nil
 }
 
-func (r *Rehearsal) lifetime() time.Duration { return r.Duration + r.Timeout + spareTime }
+func (r *Rehearsal) lifetime() time.Duration { return r.entryTime() + r.Timeout + spareTime }
 
 func (r *Rehearsal) sale(startsAt domain.Time) map[string]any {
-	return map[string]any{
+	terms := map[string]any{
 		"title": "Rehearsal", "rehearsal": true, "price": 100, "currency": "USD", "pay_within_ms": 0,
 		"stock": r.Stock, "per_user_limit": (r.purchases() + r.Buyers - 1) / r.Buyers,
 		"starts_at": startsAt, "ends_at": startsAt.Add(r.lifetime()),
 	}
+	if r.Pay {
+		// Its provider is the shop itself, with no page, so nobody is called.
+		terms["pay_within_ms"] = r.lifetime().Milliseconds()
+	}
+	if r.Draw {
+		terms["draw_at"] = startsAt.Add(r.entryTime())
+	}
+	return terms
 }
 
 // countDown moves the start to a moment from now, and returns when the sale opens by the buyers' own clock.
@@ -108,9 +116,9 @@ func (r *Rehearsal) countDown(ctx context.Context, buyers *crowd.Crowd, saleID s
 }
 
 func (r *Rehearsal) play(ctx context.Context, sockets []string, report *Report) (*crowd.Tally, error) {
-	watch := crowd.Watch(report.SaleID)
+	watch, later := crowd.Watch(report.SaleID), newSteps(r.Options)
 	buyers := crowd.New(crowd.Config{
-		URLs: sockets, Sources: r.Sources, Size: r.Buyers,
+		URLs: sockets, Sources: r.Sources, Size: r.Buyers, OnPush: later.hear,
 		Greeting: func(buyer int) ([][]byte, error) {
 			// Users of its own keep a rehearsal out of real buyers' order lists and rate limits.
 			token, err := auth.Sign(r.Tokens, report.SaleID+"-"+strconv.Itoa(buyer), r.lifetime())
@@ -133,16 +141,24 @@ func (r *Rehearsal) play(ctx context.Context, sockets []string, report *Report) 
 	if err != nil {
 		return nil, err
 	}
-	defer r.showProgress(func() string {
+	later.drawAt(opening.Add(r.entryTime()))
+	stop = r.showProgress(func() string {
 		sent, answered, confirmed := buyers.Progress()
 		return fmt.Sprintf("sent %d of %d, answered %d, confirmed %d", sent, r.purchases(), answered, confirmed)
-	})()
+	})
 	plan := crowd.Plan{Sales: []string{report.SaleID}, Start: opening, Patience: r.Timeout}
 	var tally *crowd.Tally
 	if r.Rate > 0 {
 		tally = buyers.Steady(ctx, plan, r.Rate, r.purchases())
 	} else {
 		tally = buyers.Rush(ctx, plan)
+	}
+	stop()
+	// A crowd whose patience has run out is closed, and would hear nothing more.
+	if tally.Unanswered+tally.Unsettled == 0 {
+		if report.Steps, err = r.goOn(ctx, later, report.SaleID, tally.Outcomes[string(domain.Waiting)]); err != nil {
+			return nil, err
+		}
 	}
 	if count, cause := buyers.Dropped(); count > 0 {
 		report.Problems = append(report.Problems, fmt.Sprintf("%d connections were lost, the first with: %v", count, cause))

@@ -163,20 +163,34 @@ func TestSteadyRateConfirmsEveryPurchase(t *testing.T) {
 	wantWords(t, stderr, "connected 20 buyers", "ended rehearsal-")
 }
 
-func TestLostOrderFailsTheRehearsal(t *testing.T) {
-	t.Parallel()
-	n := newNode(t)
+// damageBeforeAudit runs the statement when the rehearsal asks for its audit.
+func (n node) damageBeforeAudit(t *testing.T, statement string) node {
 	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(n.Admin)))
 	admin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/audit") {
 			db := must(pgx.Connect(r.Context(), n.database))
 			defer db.Close(r.Context())
-			must(db.Exec(r.Context(), "DELETE FROM flashgate_orders WHERE id = (SELECT min(id) FROM flashgate_orders)"))
+			must(db.Exec(r.Context(), statement))
 		}
 		forward.ServeHTTP(w, r)
 	}))
-	defer admin.Close()
+	t.Cleanup(admin.Close)
 	n.Admin = admin.URL
+	return n
+}
+
+func TestALostParcelFailsTheRehearsal(t *testing.T) {
+	t.Parallel()
+	n := newNode(t).damageBeforeAudit(t, "UPDATE flashgate_orders SET fulfilled_at = 0 WHERE id = (SELECT min(id) FROM flashgate_orders)")
+
+	r := n.report(t, 1, "--buyers", "10", "--stock", "3", "--fulfil")
+
+	wantWords(t, strings.Join(r.Problems, "\n"), "heard of 3 fulfilled orders, and the database has 2")
+}
+
+func TestLostOrderFailsTheRehearsal(t *testing.T) {
+	t.Parallel()
+	n := newNode(t).damageBeforeAudit(t, "DELETE FROM flashgate_orders WHERE id = (SELECT min(id) FROM flashgate_orders)")
 
 	r := n.report(t, 1, "--buyers", "10", "--stock", "3")
 
@@ -237,6 +251,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		{"--buyers must be", "--buyers", "0"},
 		{"--duration needs --rate", "--duration", "1s"},
 		{"needs --buyers 10 or more", "--rate", "1000"},
+		{"each buyer enters once", "--rate", "1", "--draw"},
 		{"--rate must be", "--rate", "NaN"},
 		{"--html", "--html", filepath.Join(t.TempDir(), "missing", "report.html")},
 	} {

@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/flashgate/flashgate/internal/admin/audit"
-	"github.com/flashgate/flashgate/internal/cli/rehearse/crowd"
+	"github.com/flashgate/flashgate/internal/crowd"
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
@@ -31,6 +31,7 @@ type Report struct {
 	Stock      int64       `json:"stock"`
 	Rate       float64     `json:"rate,omitempty"`
 	DurationMS int64       `json:"duration_ms,omitempty"`
+	Draw       bool        `json:"draw,omitempty"`
 
 	ConnectMS        float64          `json:"connect_ms"`
 	Sent             int64            `json:"sent"`
@@ -39,6 +40,7 @@ type Report struct {
 	Answer           Percentiles      `json:"answer"`
 	Confirmed        Percentiles      `json:"confirmed"`
 	SendDelay        Percentiles      `json:"send_delay"`
+	Steps            []Step           `json:"steps,omitempty"`
 	Audit            *audit.Report    `json:"audit"`
 
 	tally *crowd.Tally
@@ -64,15 +66,18 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 func (r *Rehearsal) newReport(saleID string) *Report {
 	return &Report{
 		Problems: []string{}, Notes: []string{}, SaleID: saleID, StartedAt: domain.Now(), URLs: r.URLs,
-		Buyers: int64(r.Buyers), Stock: int64(r.Stock), Rate: r.Rate, DurationMS: r.Duration.Milliseconds(),
+		Buyers: int64(r.Buyers), Stock: int64(r.Stock), Rate: r.Rate, DurationMS: r.Duration.Milliseconds(), Draw: r.Draw,
 	}
 }
 
 func (r *Report) fill(tally *crowd.Tally, books *audit.Report) {
 	r.tally, r.Audit, r.Sent, r.Outcomes = tally, books, tally.Sent, tally.Outcomes
 	r.Answer, r.Confirmed, r.SendDelay = percentilesOf(tally.Answer), percentilesOf(tally.Confirm), percentilesOf(tally.Late)
-	if tally.Answered > 0 {
-		r.AnswersPerSecond = math.Round(float64(tally.Answered) / max(tally.LastAnswer.Seconds(), float64(r.DurationMS)/1000))
+	if seconds := tally.LastAnswer.Seconds(); tally.Answered > 0 {
+		if r.Rate > 0 {
+			seconds = max(seconds, float64(r.DurationMS)/1000)
+		}
+		r.AnswersPerSecond = math.Round(float64(tally.Answered) / seconds)
 	}
 	r.judge()
 	r.advise()
@@ -89,15 +94,23 @@ func (r *Report) judge() {
 	for _, violation := range r.Audit.Violations {
 		problemIf(true, "the audit finds promise %d broken: %s", violation.Promise, violation.Message)
 	}
-	t, stored := r.tally, r.Audit.Counts["confirmed_count"]
+	t, stored, confirmed := r.tally, r.Audit.Counts["confirmed_count"]+r.Audit.Counts["paid_count"], r.tally.Confirmed
+	for _, step := range r.Steps {
+		problemIf(step.Untold > 0, "%d buyers were not told in time that their order is %s", step.Untold, stepWords[step.Name].state)
+		if inDatabase := r.Audit.Counts[step.Name+"_count"]; step.Name == won {
+			confirmed += step.Count
+		} else if step.Name != notDrawn {
+			problemIf(inDatabase < step.Count, "buyers heard of %d %s orders, and the database has %d", step.Count, step.Name, inDatabase)
+		}
+	}
 	lost := t.Settled[string(domain.Rejected)]
 	problemIf(t.Unanswered > 0, "%d purchases had no answer", t.Unanswered)
 	problemIf(t.Unsettled > 0, "%d purchases were reserved, and their buyers heard no more", t.Unsettled)
 	problemIf(lost > 0, "%d purchases were reserved and then rejected", lost)
-	problemIf(stored < t.Confirmed || stored > t.Confirmed+t.Unknown, "buyers heard of %d confirmed orders, and the database has %d", t.Confirmed, stored)
-	problemIf(t.Confirmed > r.Stock, "buyers heard of %d confirmed orders for %d units", t.Confirmed, r.Stock)
+	problemIf(stored < confirmed || stored > confirmed+t.Unknown, "buyers heard of %d confirmed orders, and the database has %d", confirmed, stored)
+	problemIf(confirmed > r.Stock, "buyers heard of %d confirmed orders for %d units", confirmed, r.Stock)
 	problemIf(t.Outcomes[string(domain.SoldOut)] > 0 && stored < r.Stock, "buyers heard sold_out, and only %d of %d units are sold", stored, r.Stock)
-	problemIf(t.Confirmed == 0, "no order was confirmed")
+	problemIf(confirmed == 0, "no order was confirmed")
 }
 
 func (r *Report) advise() {
@@ -106,6 +119,9 @@ func (r *Report) advise() {
 	}
 	if count := r.Outcomes[string(domain.Unavailable)]; count > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%d purchases were shed as unavailable; real clients would repeat them", count))
+	}
+	if late := r.Outcomes[string(domain.Reserved)] + r.Outcomes[string(domain.SoldOut)]; r.Draw && late > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("%d purchases came after the draw; leave more time with --duration", late))
 	}
 	// A timer alone can be a millisecond or two late.
 	if r.SendDelay.P99 > max(r.Answer.P99/2, 10) {
@@ -126,6 +142,9 @@ func showMS(ms float64) string {
 // Headline says what was played.
 func (r *Report) Headline() string {
 	crowd := fmt.Sprintf("%s buyers for %s units", humanize.Comma(r.Buyers), humanize.Comma(r.Stock))
+	if r.Draw {
+		crowd += " in a draw"
+	}
 	if r.Rate == 0 {
 		return "A rush of " + crowd
 	}
@@ -149,6 +168,13 @@ func (r *Report) commonestFirst() []string {
 	})
 }
 
+var stepWords = map[string]struct{ row, state string }{
+	won:       {"from the draw to a winner", "drawn"},
+	notDrawn:  {"from the draw to a loser", "not drawn"},
+	paid:      {"from paid to its push", "paid"},
+	fulfilled: {"from fulfil to its push", "fulfilled"},
+}
+
 // latencyTable has its header in the first row.
 func (r *Report) latencyTable() [][]string {
 	row := func(name string, p Percentiles) []string {
@@ -162,10 +188,17 @@ func (r *Report) latencyTable() [][]string {
 		}
 		return cells
 	}
-	return [][]string{
+	table := [][]string{
 		{"from the intended send time", "count", "p50", "p90", "p99", "p99.9", "max"},
-		row("to sending", r.SendDelay), row("to the answer", r.Answer), row("to the confirmed push", r.Confirmed),
+		row("to sending", r.SendDelay), row("to the answer", r.Answer),
 	}
+	if !r.Draw {
+		table = append(table, row("to the confirmed push", r.Confirmed))
+	}
+	for _, step := range r.Steps {
+		table = append(table, row(stepWords[step.Name].row, step.Percentiles))
+	}
+	return table
 }
 
 // WriteText writes the report for a terminal.

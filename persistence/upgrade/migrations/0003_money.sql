@@ -35,6 +35,7 @@ ALTER TABLE flashgate_payments ADD COLUMN parts_due bigint NOT NULL DEFAULT 0;  
 UPDATE flashgate_payments SET returns = '{"refunded":' || amount || '}' WHERE status = 'refunded' AND amount > 0;
 DROP INDEX flashgate_payments_owed;
 CREATE INDEX flashgate_payments_owed ON flashgate_payments (id) WHERE status = 'refund_due' OR parts_due > 0;
+CREATE INDEX flashgate_payments_disputed ON flashgate_payments (id) WHERE dispute = 'open';
 
 -- Every movement of money. A row never changes.
 CREATE TABLE flashgate_journal (

@@ -42,6 +42,23 @@ CREATE TABLE flashgate_erasures (
     resume_at      bigint NOT NULL  -- when any node may take it up
 );
 
+-- The last erasure of all of a sale's buyers.
+CREATE TABLE flashgate_sale_erasures (
+    sale_id        text COLLATE "C" PRIMARY KEY,
+    operator       text NOT NULL,
+    sends_webhooks boolean NOT NULL,
+    stage          text NOT NULL,
+    after_order    text NOT NULL,    -- how far its stage has come
+    after_event    bigint NOT NULL,
+    buyer_count    bigint NOT NULL,
+    order_count    bigint NOT NULL,
+    left_count     bigint NOT NULL,
+    left_by_reason text NOT NULL,    -- JSON
+    begun_at       bigint NOT NULL,
+    resume_at      bigint NOT NULL   -- when any node may take it up; 0 once it is finished
+);
+CREATE INDEX flashgate_sale_erasures_unfinished ON flashgate_sale_erasures (resume_at) WHERE resume_at > 0;
+
 ALTER TABLE flashgate_payments ADD COLUMN rank bigint NOT NULL DEFAULT 3;  -- orders the calls that are due
 UPDATE flashgate_payments SET asked_at = 0, close_at = 0, rank = CASE WHEN status = 'refund_due' THEN 2 WHEN url <> '' THEN 0 ELSE 3 END
     WHERE call_at > 0 AND status <> 'open';

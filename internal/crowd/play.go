@@ -113,7 +113,7 @@ func (p *play) release() {
 // run returns when nothing is awaited any more, patience is over, or ctx ends.
 func (c *Crowd) run(ctx context.Context, plan Plan, duration time.Duration, send func(context.Context, *play)) *Tally {
 	p := &play{sales: plan.Sales, moreFields: plan.MoreFields, outcomes: counter{}, settled: counter{}, open: 1, finished: make(chan struct{})}
-	p.Answer, p.Confirm, p.Late, p.Timeline.Step = newLatencies(), newLatencies(), newLatencies(), time.Millisecond
+	p.Answer, p.Confirm, p.Late, p.Timeline.Step = NewLatencies(), NewLatencies(), NewLatencies(), time.Millisecond
 	if p.start = plan.Start; p.start.IsZero() {
 		p.start = time.Now()
 	} else {
@@ -165,7 +165,7 @@ func (c *Crowd) buy(p *play, i int, due time.Duration) {
 	c.purchases++
 	number, gone := c.purchases, b.gone
 	p.Sent++
-	p.Late.record(time.Since(p.start) - due)
+	p.Late.Record(time.Since(p.start) - due)
 	if gone {
 		p.Unanswered++
 	} else {

@@ -77,7 +77,7 @@ func (p *play) answer(purchase *purchase, outcome []byte, now time.Duration) {
 	purchase.answered = true
 	p.Answered, p.LastAnswer = p.Answered+1, now
 	p.outcomes.add(outcome)
-	p.Answer.record(now - purchase.due)
+	p.Answer.Record(now - purchase.due)
 	slice := p.Timeline.at(now)
 	slice.Answered, slice.SlowestAnswer = slice.Answered+1, max(slice.SlowestAnswer, now-purchase.due)
 	switch string(outcome) {
@@ -100,7 +100,7 @@ func (p *play) settle(purchase *purchase, status []byte, now time.Duration) {
 	p.settled.add(status)
 	if string(status) == "confirmed" {
 		p.Confirmed, p.LastConfirm = p.Confirmed+1, now
-		p.Confirm.record(now - purchase.due)
+		p.Confirm.Record(now - purchase.due)
 		slice := p.Timeline.at(now)
 		slice.Confirmed, slice.SlowestConfirm = slice.Confirmed+1, max(slice.SlowestConfirm, now-purchase.due)
 	}

@@ -31,11 +31,13 @@ type Tally struct {
 // Latencies holds durations to three significant digits.
 type Latencies struct{ histogram *hdrhistogram.Histogram }
 
-func newLatencies() Latencies {
+// NewLatencies makes an empty set.
+func NewLatencies() Latencies {
 	return Latencies{hdrhistogram.New(1, longestLatency.Microseconds(), 3)}
 }
 
-func (l Latencies) record(d time.Duration) {
+// Record adds one. It is not safe for concurrent use.
+func (l Latencies) Record(d time.Duration) {
 	_ = l.histogram.RecordValue(min(max(d, 0), longestLatency).Microseconds()) // Only a value out of range fails.
 }
 

@@ -1,54 +1,28 @@
-package team
+package erasure
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/uptrace/bun"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
 	"github.com/flashgate/flashgate/internal/payment"
-	"github.com/flashgate/flashgate/internal/wait"
-	"github.com/flashgate/flashgate/persistence/db"
 	"github.com/flashgate/flashgate/persistence/door"
 	"github.com/flashgate/flashgate/persistence/queue"
 	"github.com/flashgate/flashgate/persistence/record"
-	"github.com/flashgate/flashgate/persistence/worker"
-	"github.com/flashgate/flashgate/sale"
 )
 
-const (
-	// closingPatience is how long an erasure waits for a sale that has just ended to close.
-	closingPatience = 5 * time.Second
-	// An erasure that is not finished after this long is taken up by any node. Two at once are as right as one.
-	erasureClaim = 5 * time.Second
-)
+var errStillInRedis = domain.TryAgain("the erasure is done in the database, and not yet in Redis; that goes on by itself, and a repeat says when it is done", nil)
 
-var (
-	errUserBlocked  = domain.Refuse(domain.WrongStatus, "the user is blocked, and a block needs their id; unblock them first")
-	errStillInRedis = domain.TryAgain("the user is erased from the database, and not yet from Redis; that goes on by itself, and a repeat says when it is done", nil)
-)
-
-// Eraser removes a user from both stores, a page of orders in each transaction.
-type Eraser struct {
-	Pool    *db.Pool
-	Doors   *door.Doors
-	Worker  *worker.Worker
-	Remover *sale.Remover
-	// Unfinished rings when an erasure is due to be taken up.
-	Unfinished wait.Bell
-}
-
-// Erasure is a user's request to be erased. Its row lasts until that is done.
-type Erasure struct {
+// User is a user's request to be erased. Its row lasts until that is done.
+type User struct {
 	bun.BaseModel `bun:"table:flashgate_erasures"`
 
 	UserID string `bun:",pk"`
@@ -63,13 +37,14 @@ type Erasure struct {
 	erased int64
 }
 
-// Erase puts a user's orders under a random name, and forgets their keys and addresses. It counts those that this call erased.
+// EraseUser puts a user's orders under a random name, and forgets their keys and addresses. It counts those that this call erased.
 // Once it has begun, it is finished whatever becomes of the caller or the node.
-func (e *Eraser) Erase(ctx context.Context, job Erasure) (orderCount int64, err error) {
-	hasOrders, err := e.check(ctx, &job)
-	for deadline := time.Now().Add(closingPatience); errors.Is(err, ledger.ErrStillClosing) && time.Now().Before(deadline) && wait.Sleep(ctx, closingPatience/20); {
+func (e *Eraser) EraseUser(ctx context.Context, job User) (orderCount int64, err error) {
+	var hasOrders bool
+	err = outlastClosing(ctx, func() (err error) {
 		hasOrders, err = e.check(ctx, &job)
-	}
+		return err
+	})
 	if err == nil {
 		err = e.Pool.Change(ctx, func(ctx context.Context, tx bun.Tx) error { return e.begin(ctx, tx, &job, hasOrders) })
 	}
@@ -81,7 +56,7 @@ func (e *Eraser) Erase(ctx context.Context, job Erasure) (orderCount int64, err 
 
 // check finds all the user's sales, and looks at them before any is changed. Redis comes first, since orders move from
 // there to the database.
-func (e *Eraser) check(ctx context.Context, job *Erasure) (hasOrders bool, err error) {
+func (e *Eraser) check(ctx context.Context, job *User) (hasOrders bool, err error) {
 	inRedis, err := e.Remover.SalesWithBuyer(ctx, job.UserID)
 	if err != nil {
 		return false, err
@@ -119,7 +94,7 @@ func (e *Eraser) check(ctx context.Context, job *Erasure) (hasOrders bool, err e
 	return hasOrders, err
 }
 
-func (job *Erasure) objection(ctx context.Context, tx bun.IDB, row *record.Sale, orders []*ledger.Order) (*domain.Error, error) {
+func (job *User) objection(ctx context.Context, tx bun.IDB, row *record.Sale, orders []*ledger.Order) (*domain.Error, error) {
 	stored, err := row.ForLedger()
 	if err != nil {
 		return nil, err
@@ -131,16 +106,16 @@ func (job *Erasure) objection(ctx context.Context, tx bun.IDB, row *record.Sale,
 func refuseIfBlocked(ctx context.Context, tx bun.Tx, userID string) error {
 	since, err := record.ReadBlocks(ctx, tx, []string{userID})
 	if len(since) > 0 {
-		return errUserBlocked
+		return ledger.ErrBlockNeedsID
 	}
 	return err
 }
 
 // begin stores the job, or joins one that is under way, and takes the user out of the log.
-func (e *Eraser) begin(ctx context.Context, tx bun.Tx, job *Erasure, hasOrders bool) error {
-	alias := "erased-" + strings.ToLower(rand.Text())
+func (e *Eraser) begin(ctx context.Context, tx bun.Tx, job *User, hasOrders bool) error {
+	alias := ledger.AliasPrefix + strings.ToLower(rand.Text())
 	job.Alias = alias
-	_, err := tx.NewInsert().Model(job).Value("resume_at", "? + ?", e.Pool.Now(), erasureClaim.Milliseconds()).
+	_, err := tx.NewInsert().Model(job).Value("resume_at", "? + ?", e.Pool.Now(), claim.Milliseconds()).
 		On("CONFLICT (user_id) DO UPDATE").Set("resume_at = EXCLUDED.resume_at").Returning("alias").Exec(ctx)
 	if err != nil {
 		return fmt.Errorf("store the erasure: %w", err)
@@ -155,7 +130,7 @@ func (e *Eraser) begin(ctx context.Context, tx bun.Tx, job *Erasure, hasOrders b
 }
 
 // finish keeps the job after a failure that may pass, and drops it after a refusal.
-func (e *Eraser) finish(ctx context.Context, job *Erasure) (err error) {
+func (e *Eraser) finish(ctx context.Context, job *User) (err error) {
 	for _, saleID := range job.SaleIDs {
 		err = cmp.Or(err, e.eraseFromSale(ctx, saleID, job))
 		if domain.IsCode(err, domain.Unavailable) {
@@ -165,7 +140,7 @@ func (e *Eraser) finish(ctx context.Context, job *Erasure) (err error) {
 	return cmp.Or(err, e.Pool.Run(ctx, e.Pool.NewDelete().Model(job).WherePK().Where("alias = ?", job.Alias)))
 }
 
-func (e *Eraser) eraseFromSale(ctx context.Context, saleID string, job *Erasure) (err error) {
+func (e *Eraser) eraseFromSale(ctx context.Context, saleID string, job *User) (err error) {
 	var done *door.Commit
 	for count := ledger.PageSize; count == ledger.PageSize; job.erased += int64(count) {
 		done, err = e.Doors.Sale(ctx, saleID, door.Request, func(t *door.Tx) (err error) {
@@ -197,23 +172,29 @@ func (e *Eraser) eraseFromSale(ctx context.Context, saleID string, job *Erasure)
 	return nil
 }
 
-// Run takes up the erasures whose node has died or met an outage, until ctx ends.
-func (e *Eraser) Run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-e.Unfinished:
-		}
-		var jobs []*Erasure
-		err := e.Pool.Run(ctx, e.Pool.NewRaw(`UPDATE flashgate_erasures SET resume_at = ?0 + ?1
-			WHERE user_id IN (SELECT user_id FROM flashgate_erasures WHERE resume_at < ?0 ORDER BY resume_at LIMIT 10) RETURNING *`,
-			e.Pool.Now(), erasureClaim.Milliseconds()), &jobs)
-		for _, job := range jobs {
-			err = cmp.Or(e.finish(ctx, job), err)
-		}
-		if err != nil && !domain.IsCode(err, domain.Unavailable) && ctx.Err() == nil {
-			e.Pool.Outage.Bug(fmt.Errorf("an erasure has stopped, and must be asked for again: %w", err))
-		}
+// erasePage rewrites some of the user's orders in a sale, and every copy of them, and counts them.
+func (job *User) erasePage(t *door.Tx) (count int, err error) {
+	var ids []string
+	if err := record.OfUser(record.FromOrders(t.SQL), job.UserID, t.Row.ID, "").Column("id").Limit(ledger.PageSize).Scan(t.Ctx, &ids); err != nil {
+		return 0, err
 	}
+	orders := t.Orders(ids...)
+	if objection, err := job.objection(t.Ctx, t.SQL, t.Row, orders); err != nil {
+		return 0, err
+	} else if objection != nil {
+		return 0, objection
+	}
+	t.Erase(orders, job.Alias)
+	return len(ids), eraseEventsOf(t, orders)
+}
+
+func (e *Eraser) resumeUsers(ctx context.Context) error {
+	var jobs []*User
+	err := e.Pool.Run(ctx, e.Pool.NewRaw(`UPDATE flashgate_erasures SET resume_at = ?0 + ?1
+		WHERE user_id IN (SELECT user_id FROM flashgate_erasures WHERE resume_at < ?0 ORDER BY resume_at LIMIT 10) RETURNING *`,
+		e.Pool.Now(), claim.Milliseconds()), &jobs)
+	for _, job := range jobs {
+		err = cmp.Or(e.finish(ctx, job), err)
+	}
+	return err
 }
