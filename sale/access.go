@@ -26,7 +26,7 @@ func (h *Health) CheckAccess(ctx context.Context) error {
 	defer cancel()
 	err := h.tryAccess(ctx)
 	if fixForForbidden(err) == "" {
-		subscription := h.server.client.Subscribe(ctx, h.server.channel)
+		subscription := clientIn(h.server.client).Subscribe(ctx, h.server.channel)
 		defer subscription.Close()
 		_, err = subscription.ReceiveTimeout(ctx, callTimeout)
 	}
@@ -38,7 +38,7 @@ func (h *Health) CheckAccess(ctx context.Context) error {
 
 func (h *Health) tryAccess(ctx context.Context) error {
 	s := h.server
-	err := accessScript.Run(ctx, s.client, s.keys(probeSale), s.args(probeSale, 0, s.prefix+"probe")...).Err()
+	err := scriptIn(accessScript).Run(ctx, clientIn(s.client), s.keys(probeSale), s.args(probeSale, 0, s.prefix+"probe")...).Err()
 	if err == nil {
 		h.accessShown.Store(true)
 	}

@@ -20,8 +20,8 @@ type hostedRedis struct {
 func (l *lab) host(rewrite func(script string) string) *hostedRedis {
 	hosted := &hostedRedis{}
 	hosted.rewrite.Store(&rewrite)
-	l.check(l.Streams.server.client.ScriptFlush(l.t.Context()).Err())
-	l.Streams.server.client.AddHook(hosted)
+	l.check(clientIn(l.Streams.server.client).ScriptFlush(l.t.Context()).Err())
+	clientIn(l.Streams.server.client).AddHook(hosted)
 	return hosted
 }
 
@@ -79,7 +79,7 @@ func TestTheStartStopsAtARedisThatWouldNotRunTheScripts(t *testing.T) {
 			if err := fmt.Sprint(l.Health.CheckAccess(t.Context())); !strings.Contains(err, cause) || !strings.Contains(err, fixScripts) {
 				t.Fatalf("got %s", err)
 			}
-			l.want(fmt.Sprint(l.Streams.server.client.Keys(t.Context(), "*probe*").Val()), "[]")
+			l.want(fmt.Sprint(clientIn(l.Streams.server.client).Keys(t.Context(), "*probe*").Val()), "[]")
 			if l.buy("ann") == nil {
 				t.Fatal("this Redis can sell after all")
 			}
@@ -113,14 +113,14 @@ func TestAFailureThatMayPassOnlyPutsTheCheckOff(t *testing.T) {
 
 func TestNoNodeHearsTheProbe(t *testing.T) {
 	l, ctx := startLab(t), t.Context()
-	subscription := l.Streams.server.client.Subscribe(ctx, l.Streams.server.channel)
+	subscription := clientIn(l.Streams.server.client).Subscribe(ctx, l.Streams.server.channel)
 	defer subscription.Close()
 	_, err := subscription.Receive(ctx)
 	l.check(err)
 
 	l.check(l.Health.CheckAccess(ctx))
 	l.want(fmt.Sprint(l.Health.accessShown.Load()), "true")
-	l.check(l.Streams.server.client.Publish(ctx, l.Streams.server.channel, "the next message").Err())
+	l.check(clientIn(l.Streams.server.client).Publish(ctx, l.Streams.server.channel, "the next message").Err())
 	message, err := subscription.ReceiveMessage(ctx)
 	l.check(err)
 	l.want(message.Payload, "the next message")

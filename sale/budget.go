@@ -26,6 +26,6 @@ func (b *Budgets) SlowCalls(ctx context.Context, provider string, pause time.Dur
 
 func (b *Budgets) run(ctx context.Context, provider, action string, cost, limit time.Duration) (time.Duration, error) {
 	keys := []string{b.server.prefix + "budget:" + provider}
-	micros, err := budgetScript.Run(ctx, b.server.client, keys, action, cost.Microseconds(), limit.Microseconds()).Int64()
+	micros, err := budgetScript.Run(ctx, clientIn(b.server.client), keys, action, cost.Microseconds(), limit.Microseconds()).Int64()
 	return time.Duration(micros) * time.Microsecond, b.server.checked(err)
 }

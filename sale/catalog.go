@@ -147,7 +147,7 @@ func (c *Catalog) fetch(ctx context.Context, id string) (*domain.Sale, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	pipe := c.server.client.Pipeline()
+	pipe := clientIn(c.server.client).Pipeline()
 	definition, hashes := pipe.Get(ctx, c.server.key(id, "definition")), pipe.Exists(ctx, c.server.key(id, "sale"))
 	_, err := pipe.Exec(ctx)
 	if !errors.Is(err, redis.Nil) {

@@ -42,6 +42,6 @@ func (c *Clock) Now() domain.Time { return c.at(time.Now()) }
 func (c *Clock) Read(ctx context.Context) (domain.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	now, err := c.server.client.Time(ctx).Result()
+	now, err := clientIn(c.server.client).Time(ctx).Result()
 	return domain.TimeOf(now), err
 }

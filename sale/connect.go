@@ -24,7 +24,7 @@ func init() { logging.Disable() }
 
 // Connection is a pool of connections to a single Redis, a Sentinel set or a Cluster.
 type Connection struct {
-	client       redis.UniversalClient
+	client       boxedClient
 	serverTime   time.Time
 	serverTimeAt time.Time
 	// firstAddr is the URL's own host and port.
@@ -69,7 +69,7 @@ func Open(rawURL, caFile string) (*Connection, error) {
 		return nil, fmt.Errorf("the scheme ends in +%s; use +sentinel or +cluster", kind)
 	}
 	client, err := open(parsed.String(), roots)
-	conn := &Connection{client: client, usesTLS: parsed.Scheme == "rediss"}
+	conn := &Connection{client: boxedClient{client}, usesTLS: parsed.Scheme == "rediss"}
 	if parsed.Hostname() != "" {
 		conn.firstAddr = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "6379"))
 	}
@@ -162,7 +162,7 @@ func openCluster(rawURL string, roots *x509.CertPool) (redis.UniversalClient, er
 func (c *Connection) WarnOfSettings(ctx context.Context, log *slog.Logger) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, rest, _ := strings.Cut(c.client.Info(ctx).Val(), "maxmemory_policy:")
+	_, rest, _ := strings.Cut(clientIn(c.client).Info(ctx).Val(), "maxmemory_policy:")
 	policy, _, _ := strings.Cut(rest, "\r")
 	if strings.HasPrefix(policy, "allkeys-") {
 		log.Warn("when Redis is full it may evict a sale's keys; the sale then stops until it is refilled, and orders at version 1 "+
@@ -171,4 +171,4 @@ func (c *Connection) WarnOfSettings(ctx context.Context, log *slog.Logger) {
 }
 
 // Close closes the pool.
-func (c *Connection) Close() error { return c.client.Close() }
+func (c *Connection) Close() error { return clientIn(c.client).Close() }

@@ -18,7 +18,7 @@ var eraseScript = newScript(classesInLua(), lua("count"), lua("erase"))
 func (r *Remover) SalesWithBuyer(ctx context.Context, userID string) (saleIDs []string, err error) {
 	for sales := range slices.Chunk(r.catalog.Sales(), 10*salesPerGlance) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		pipe, calls := r.server.client.Pipeline(), make([]*redis.BoolCmd, len(sales))
+		pipe, calls := clientIn(r.server.client).Pipeline(), make([]*redis.BoolCmd, len(sales))
 		for i, sale := range sales {
 			calls[i] = pipe.HExists(ctx, r.server.key(sale.ID, "buyers"), userID)
 		}
@@ -42,13 +42,13 @@ func (r *Remover) EraseBuyer(ctx context.Context, saleID, userID, alias string, 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	buyers := r.server.key(saleID, "buyers")
-	summary, err := r.server.client.HGet(ctx, buyers, userID).Result()
+	summary, err := clientIn(r.server.client).HGet(ctx, buyers, userID).Result()
 	if errors.Is(err, redis.Nil) {
 		return nil
 	}
 	keys := strings.Fields(summary)
 	keys = keys[min(len(keys), 3):]
-	pipe, records := r.server.client.Pipeline(), make([]*redis.StringCmd, len(keys))
+	pipe, records := clientIn(r.server.client).Pipeline(), make([]*redis.StringCmd, len(keys))
 	for i, key := range keys {
 		records[i] = pipe.HGet(ctx, buyers, userID+"\n"+key)
 	}

@@ -72,7 +72,7 @@ func (f *Feed) Listen(ctx context.Context, listener Listener) {
 func (f *Feed) listenOnce(ctx context.Context, listener Listener) error {
 	dialCtx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	subscription := f.server.client.Subscribe(dialCtx, f.server.channel)
+	subscription := clientIn(f.server.client).Subscribe(dialCtx, f.server.channel)
 	defer subscription.Close()
 	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
 

@@ -95,8 +95,8 @@ func (h *Health) check(ctx context.Context) error {
 // tryWrite asks each master to overwrite a key that does not exist. That is refused like any write, and changes nothing.
 func (h *Health) tryWrite(ctx context.Context) error {
 	key := func(tag int) string { return h.server.key(strconv.Itoa(tag), "probe") }
-	write := func(tag int) error { return h.server.client.SetXX(ctx, key(tag), "", 0).Err() }
-	cluster, isCluster := h.server.client.(*redis.ClusterClient)
+	write := func(tag int) error { return clientIn(h.server.client).SetXX(ctx, key(tag), "", 0).Err() }
+	cluster, isCluster := clientIn(h.server.client).(*redis.ClusterClient)
 	if !isCluster {
 		// The URL may take a Cluster for a single server, which refuses only other masters' keys. These two lie at
 		// opposite ends of the slots.

@@ -54,7 +54,7 @@ type Inspector struct {
 func (i *Inspector) Inspect(ctx context.Context, saleID string, each func(*domain.Order)) (*Mirror, error) {
 	var fields *redis.MapStringStringCmd
 	var inLine *redis.IntCmd
-	_, err := i.server.client.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
+	_, err := clientIn(i.server.client).TxPipelined(ctx, func(pipe redis.Pipeliner) error {
 		fields, inLine = pipe.HGetAll(ctx, i.server.key(saleID, "sale")), pipe.ZCard(ctx, i.server.key(saleID, "line"))
 		return nil
 	})
@@ -81,7 +81,7 @@ func (i *Inspector) Inspect(ctx context.Context, saleID string, each func(*domai
 		return nil, err
 	}
 	var keysLeft *redis.IntCmd
-	_, err = i.server.client.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
+	_, err = clientIn(i.server.client).TxPipelined(ctx, func(pipe redis.Pipeliner) error {
 		fields, keysLeft = pipe.HGetAll(ctx, i.server.key(saleID, "sale")), pipe.Exists(ctx, i.server.keys(saleID)[1:]...)
 		return nil
 	})
@@ -114,7 +114,7 @@ func (i *Inspector) scanBuyers(ctx context.Context, saleID string, m *Mirror, su
 func (i *Inspector) scan(ctx context.Context, key string, each func(field, value string)) error {
 	seen := map[uint64]bool{}
 	for cursor := uint64(0); ; {
-		flat, next, err := i.server.client.HScan(ctx, key, cursor, "", 1000).Result()
+		flat, next, err := clientIn(i.server.client).HScan(ctx, key, cursor, "", 1000).Result()
 		if err := i.server.checked(err); err != nil {
 			return err
 		}

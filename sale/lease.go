@@ -21,7 +21,7 @@ type Leases struct{ server *server }
 func (l *Leases) WithLease(ctx context.Context, saleID string, work func(lost <-chan struct{}) error) error {
 	obtainCtx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	lock, err := redislock.Obtain(obtainCtx, l.server.client, l.server.key(saleID, "lease"), leaseTTL, nil)
+	lock, err := redislock.Obtain(obtainCtx, clientIn(l.server.client), l.server.key(saleID, "lease"), leaseTTL, nil)
 	if errors.Is(err, redislock.ErrNotObtained) {
 		return nil
 	}

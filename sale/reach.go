@@ -23,7 +23,7 @@ const (
 func (c *Connection) Reach(ctx context.Context) (lasting bool, err error) {
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	c.serverTime, err = c.client.Time(call).Result()
+	c.serverTime, err = clientIn(c.client).Time(call).Result()
 	c.serverTimeAt = time.Now()
 	if err == nil {
 		return false, nil

@@ -23,7 +23,7 @@ type Remover struct {
 func (r *Remover) Delete(ctx context.Context, saleID string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if err := r.server.checked(r.server.client.Unlink(ctx, r.server.keys(saleID)...).Err()); err != nil {
+	if err := r.server.checked(clientIn(r.server.client).Unlink(ctx, r.server.keys(saleID)...).Err()); err != nil {
 		return fmt.Errorf("delete keys: %w", err)
 	}
 	r.catalog.forget(saleID, r.catalog.KnownSale(saleID))
@@ -68,7 +68,7 @@ func (r *Remover) Discard(ctx context.Context, saleID string, isGone func() (boo
 func (r *Remover) startToken(ctx context.Context, saleID string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	token, err := r.server.client.HGet(ctx, r.server.key(saleID, "sale"), "token").Result()
+	token, err := clientIn(r.server.client).HGet(ctx, r.server.key(saleID, "sale"), "token").Result()
 	if errors.Is(err, redis.Nil) {
 		return "", nil
 	}

@@ -38,13 +38,13 @@ func (r *roll) has(userID string) bool {
 // loadRoll returns how many fields Redis has, and their roll if they are at most that many.
 func (s *server) loadRoll(ctx context.Context, saleID string, most int64) (loaded *roll, size int64, err error) {
 	buyers := s.key(saleID, "buyers")
-	if size, err = s.client.HLen(ctx, buyers).Result(); err != nil || size > most {
+	if size, err = clientIn(s.client).HLen(ctx, buyers).Result(); err != nil || size > most {
 		return nil, size, s.checked(err)
 	}
 	var token *redis.SliceCmd
 	var newest *redis.XMessageSliceCmd
 	var fields *redis.StringSliceCmd
-	_, err = s.client.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
+	_, err = clientIn(s.client).TxPipelined(ctx, func(pipe redis.Pipeliner) error {
 		token, newest = pipe.HMGet(ctx, s.key(saleID, "sale"), "token"), pipe.XRevRangeN(ctx, s.key(saleID, "stream"), "+", "-", 1)
 		fields = pipe.HKeys(ctx, buyers)
 		return nil

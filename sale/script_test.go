@@ -175,7 +175,7 @@ func TestUncountedOrdersHaveALimitOfTheirOwn(t *testing.T) {
 
 // dump is all that Redis has of the sale.
 func (l *lab) dump() string {
-	ctx, client, keys := l.t.Context(), l.Streams.server.client, l.Streams.server.keys("s")
+	ctx, client, keys := l.t.Context(), clientIn(l.Streams.server.client), l.Streams.server.keys("s")
 	return fmt.Sprint(client.HGetAll(ctx, keys[0]).Val(), client.HGetAll(ctx, keys[1]).Val(), client.XLen(ctx, keys[2]).Val(),
 		client.ZCard(ctx, keys[3]).Val(), client.Get(ctx, keys[4]).Val())
 }
@@ -204,10 +204,10 @@ func (l *lab) wantOnlyARefill() {
 func TestASaleOfAnOlderFormatIsOnlyDrainedFencedAndStartedAnew(t *testing.T) {
 	l, ctx := startLab(t), t.Context()
 	storedFormat := func() string {
-		return l.Streams.server.client.HGet(ctx, l.Streams.server.key("s", "sale"), "format").Val()
+		return clientIn(l.Streams.server.client).HGet(ctx, l.Streams.server.key("s", "sale"), "format").Val()
 	}
 	l.check(l.buy("ann"))
-	l.check(l.Streams.server.client.HSet(ctx, l.Streams.server.key("s", "sale"), "format", format-1).Err())
+	l.check(clientIn(l.Streams.server.client).HSet(ctx, l.Streams.server.key("s", "sale"), "format", format-1).Err())
 	l.wantOnlyARefill()
 	sameEpoch, _, err := l.Remover.FenceIfEmpty(ctx, "s", 1)
 	l.want(fmt.Sprint(sameEpoch, err), "false <nil>")
@@ -228,7 +228,7 @@ func TestEveryScriptNoticesAnEvictedKey(t *testing.T) {
 			l := startLab(t)
 			l.check(l.buy("ann"))
 			l.apply(domain.Change{Order: &domain.Order{ID: "bo", UserID: "bo", Key: "k", Quantity: 1, Status: domain.Waiting, Version: 2}, Place: "1"}, false)
-			l.want(fmt.Sprint(l.Streams.server.client.Del(t.Context(), l.Streams.server.key("s", name)).Val()), "1")
+			l.want(fmt.Sprint(clientIn(l.Streams.server.client).Del(t.Context(), l.Streams.server.key("s", name)).Val()), "1")
 			l.wantOnlyARefill()
 		})
 	}
@@ -237,7 +237,7 @@ func TestEveryScriptNoticesAnEvictedKey(t *testing.T) {
 func TestTheFirstBuyerIsNotForgottenUnnoticed(t *testing.T) {
 	l := startLab(t)
 	l.check(l.buy("ann"))
-	l.check(l.Streams.server.client.Del(t.Context(), l.Streams.server.key("s", "buyers")).Err())
+	l.check(clientIn(l.Streams.server.client).Del(t.Context(), l.Streams.server.key("s", "buyers")).Err())
 	l.wantOnlyARefill()
 }
 
@@ -251,7 +251,7 @@ func TestALineThatEmptiesIsNoLoss(t *testing.T) {
 
 func TestANodeDoesNotDenyASaleWhoseDefinitionWasEvicted(t *testing.T) {
 	l := startLab(t)
-	l.check(l.Streams.server.client.Del(t.Context(), l.Streams.server.key("s", "definition")).Err())
+	l.check(clientIn(l.Streams.server.client).Del(t.Context(), l.Streams.server.key("s", "definition")).Err())
 	if _, err := l.Catalog.Sale(t.Context(), "s"); !errors.Is(err, errNotReady) || len(l.Tracker.Wakeups()) != 1 {
 		t.Fatalf("got %v, and %d calls for a worker", err, len(l.Tracker.Wakeups()))
 	}

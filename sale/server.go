@@ -41,13 +41,13 @@ func lua(name string) string {
 	return string(text)
 }
 
-func newScript(parts ...string) *redis.Script {
-	return redis.NewScript(lua("prelude") + strings.Join(parts, ""))
+func newScript(parts ...string) boxedScript {
+	return boxedScript{redis.NewScript(lua("prelude") + strings.Join(parts, ""))}
 }
 
 // server names an installation's keys, runs the scripts on them, and tells an outage from a bug.
 type server struct {
-	client  redis.UniversalClient
+	client  boxedClient
 	prefix  string
 	channel string
 	outage  *telemetry.Outage
@@ -55,7 +55,7 @@ type server struct {
 	writes *telemetry.Outage
 }
 
-func newServer(client redis.UniversalClient, installation string, log *slog.Logger) *server {
+func newServer(client boxedClient, installation string, log *slog.Logger) *server {
 	prefix := "flashgate:" + installation + ":"
 	return &server{client: client, prefix: prefix, channel: prefix + "live", outage: telemetry.NewOutage(log, "Redis"), writes: telemetry.NewOutage(log, "writing to Redis")}
 }
@@ -76,10 +76,10 @@ func (s *server) args(saleID string, room int, first ...any) []any {
 }
 
 // run calls a script. After an error the script may have run. In a pipeline it would not recover from NOSCRIPT.
-func (s *server) run(ctx context.Context, script *redis.Script, saleID string, args []any) ([]string, error) {
+func (s *server) run(ctx context.Context, script boxedScript, saleID string, args []any) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	reply, err := script.Run(ctx, s.client, s.keys(saleID), args...).StringSlice()
+	reply, err := scriptIn(script).Run(ctx, clientIn(s.client), s.keys(saleID), args...).StringSlice()
 	if isBug(err) {
 		err = fmt.Errorf("sale %s: %w", saleID, err)
 	}
@@ -92,12 +92,12 @@ type outcome struct {
 }
 
 // runEach calls a script that only reads, for each of the sales, in one round trip.
-func (s *server) runEach(ctx context.Context, script *redis.Script, saleIDs []string, args ...any) []outcome {
+func (s *server) runEach(ctx context.Context, script boxedScript, saleIDs []string, args ...any) []outcome {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	pipe, calls := s.client.Pipeline(), make([]*redis.Cmd, len(saleIDs))
+	pipe, calls := clientIn(s.client).Pipeline(), make([]*redis.Cmd, len(saleIDs))
 	for i, saleID := range saleIDs {
-		calls[i] = script.EvalSha(ctx, pipe, s.keys(saleID), s.args(saleID, 0, args...)...)
+		calls[i] = scriptIn(script).EvalSha(ctx, pipe, s.keys(saleID), s.args(saleID, 0, args...)...)
 	}
 	_, _ = pipe.Exec(ctx) // Each call has its own error.
 	outcomes := make([]outcome, len(saleIDs))

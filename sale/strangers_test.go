@@ -38,7 +38,7 @@ func (l *lab) crowd(size int, edit func(*domain.Purchase)) string {
 
 // lookups counts the times that a script has looked users up in Redis.
 func (l *lab) lookups() string {
-	_, stats, _ := strings.Cut(l.Streams.server.client.Info(l.t.Context(), "commandstats").Val(), "cmdstat_hmget:")
+	_, stats, _ := strings.Cut(clientIn(l.Streams.server.client).Info(l.t.Context(), "commandstats").Val(), "cmdstat_hmget:")
 	calls, _, _ := strings.Cut(stats, ",")
 	return calls
 }
@@ -169,7 +169,7 @@ func TestWhoeverWonOnAnotherNodeGetsTheirOrderAndTheRollIsNotReadAgain(t *testin
 
 func TestARollIsNotTrustedAfterRedisHasGoneBackAndCountedUpAgain(t *testing.T) {
 	l, ctx := startLab(t), t.Context()
-	keys, client := l.Streams.server.keys("s"), l.Streams.server.client
+	keys, client := l.Streams.server.keys("s"), clientIn(l.Streams.server.client)
 	dumps := map[string]string{}
 	for _, key := range keys {
 		dumps[key] = client.Dump(ctx, key).Val()
@@ -218,7 +218,7 @@ func TestAStrangersViewNeedsNoLookup(t *testing.T) {
 func TestBehindWithStoringANodeShedsPurchasesAndAsksForALongerWait(t *testing.T) {
 	l := startLab(t)
 	l.edit(func(s *domain.Sale) { s.Stock = new(int64(1e6)) })
-	l.check(l.Streams.server.client.HSet(t.Context(), l.Streams.server.key("s", "sale"), "backlog", 30_000).Err())
+	l.check(clientIn(l.Streams.server.client).HSet(t.Context(), l.Streams.server.key("s", "sale"), "backlog", 30_000).Err())
 	var shed *domain.Error
 	for i := 0; shed == nil && i < 200_000; i++ {
 		// Only a purchase that is shed is answered before Reserve returns.
