@@ -90,7 +90,7 @@ func faultsNamed(names ...string) (found []fault, err error) {
 	for _, name := range names {
 		i := slices.IndexFunc(all, func(f fault) bool { return f.name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no fault %q; docs/drill.md lists them", name)
+			return nil, fmt.Errorf("there is no fault %q; test/drill/README.md lists them", name)
 		}
 		found = append(found, all[i])
 	}

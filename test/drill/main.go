@@ -1,7 +1,7 @@
 //go:build unix
 
 // Command drill breaks real nodes and stores in the middle of sales, and checks that the promises hold.
-// docs/drill.md describes it.
+// README.md describes it.
 package main
 
 import (
@@ -46,6 +46,7 @@ func run(ctx context.Context) (err error) {
 	only := flag.String("only", "", "the faults to choose from, with commas between (default: all)")
 	parallel := flag.Int("parallel", 1, "rounds that run at once")
 	perRound := flag.Int("round", 8, "the most faults in one round")
+	noWebhooks := flag.Bool("no-webhooks", false, "send no webhooks, which halves a round's CPU; the warehouse still takes its batches")
 	withMutants := flag.Bool("mutants", false, "take safeguards out of the product, and expect the checker to fail")
 	flag.IntVar(&o.buyers, "buyers", 30, "buyers in each round, from 5 to 1000")
 	flag.IntVar(&o.crowdSlowdown, "slowdown", 1, "divides the rate of the crowd's requests, so that more rounds fit on the cores")
@@ -79,6 +80,9 @@ func run(ctx context.Context) (err error) {
 	}
 	defer os.Remove(o.binary)
 	plans := deal(*seed, deck, cmp.Or(*count, len(deck)), *perRound)
+	for i := range plans {
+		plans[i].noWebhooks = *noWebhooks
+	}
 	outcomes := playAll(ctx, plans, o, *parallel)
 	if *only == "" && o.largeOrders > 0 {
 		// By itself and without webhooks, since its figure is a matter of CPU.

@@ -202,7 +202,7 @@ func huntMutants(ctx context.Context, o options, seed uint64, deck []fault, para
 		}
 	}
 	if len(hunted) == 0 {
-		return errors.New("no mutant is caught by those faults; docs/drill.md lists them")
+		return errors.New("no mutant is caught by those faults; mutants.go lists them")
 	}
 	control, err := playPatched(ctx, o, plan{seed: seed}, nil, needed...)
 	if err = errors.Join(err, control.failure()); err != nil {
