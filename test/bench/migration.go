@@ -25,6 +25,7 @@ func migration(t *trial, old *server) {
 	t.recordTime("start_ms", time.Since(launched))
 	check(t.connectPayers(upgraded, tokens[:1])[0].win(t.ctx, saleID))
 	t.recordTime("selling_ms", time.Since(launched))
+	t.record("node_peak_mib", memoryKiB(upgraded.pid, "VmHWM")/1024)
 
 	t.wantSold(upgraded, saleID, len(tokens))
 	renewed := t.count("SELECT count(*) FROM flashgate_orders WHERE sale_id = $1 AND pay_by >= $2", saleID, int64(domain.TimeOf(launched.Add(time.Hour))))
