@@ -2,13 +2,12 @@ package sale
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/flashgate/flashgate/internal/domain"
 	"github.com/flashgate/flashgate/internal/ledger"
@@ -158,6 +157,38 @@ func TestARefillDoesNotEndInTheMiddleOfATransaction(t *testing.T) {
 	l.check(l.buy("ann"))
 }
 
+// misses is a Listener that notes only which sales it has missed something of.
+type misses chan string
+
+func (misses) StateChanged(View)           {}
+func (misses) OrderChanged(_, _, _ string) {}
+func (m misses) Missed(saleID string)      { m <- saleID }
+
+func TestARefillOfTheSameEpochTellsNodesThatTheyHaveMissedOrders(t *testing.T) {
+	l, missed := startLab(t), make(misses, 10)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	go l.Feed.Listen(ctx, missed)
+	l.want(<-missed, "")
+	_, err := l.Reader.View(ctx, "s", "")
+	l.check(err)
+
+	// The refill's last call begins just where the node has followed the sale to, and has an order that nobody is pushed.
+	seen, err := l.Streams.Poll(ctx, "s", 1, l.sentinel)
+	l.check(err)
+	l.check(l.Streams.Start(ctx, "s", seen, 1, 2, l.sentinel))
+	l.applied = 0
+	l.apply(domain.Change{Sale: &l.sale}, false)
+	l.giveBack("bo")
+
+	select {
+	case saleID := <-missed:
+		l.want(saleID, "s")
+	case <-ctx.Done():
+		t.Fatal("the node has noticed nothing")
+	}
+}
+
 func TestUncountedOrdersHaveALimitOfTheirOwn(t *testing.T) {
 	l := startLab(t)
 	l.edit(func(s *domain.Sale) { s.Stock = new(int64(2)) })
@@ -185,7 +216,7 @@ func (l *lab) wantOnlyARefill() {
 	l.t.Helper()
 	ctx, before := l.t.Context(), l.dump()
 	request := appendRequest(nil, &domain.Purchase{Key: "new", Quantity: 1, Wait: true}, offer{orderID: "ID"}, &l.sale)
-	for script, args := range map[*redis.Script][]any{
+	for script, args := range map[boxedScript][]any{
 		reserveScript: {l.sale.Version, int64(l.sale.EndsAt), "n", maxBacklog, request, 0, "", "ann"},
 		readScript:    {1, "ann"}, strangersScript: {"", "0-1", "", 1}, tickScript: nil,
 	} {

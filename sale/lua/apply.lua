@@ -115,7 +115,7 @@ note_keys()
 set('applied', applied_after)
 set('midway', more)
 set('line_held', line_held)
--- A refill pushes no old news: nodes see the new epoch and send their users what stands.
-if ready() then publish(applied_before, refilling and '' or pushes) end
+-- A refill pushes no old news. It shows a gap, even if its epoch is not new, and nodes then send their users what stands.
+if ready() then publish(refilling and -1 or applied_before, refilling and '' or pushes) end
 save()
 return { epoch, applied_after }
