@@ -167,8 +167,8 @@ func (r *round) outdateDrafts(ctx context.Context) (stop func()) {
 	return stop
 }
 
-// storesOrders is part of the statement that stores new orders of the steady sale under its lock.
-const storesOrders = ", CAST('" + steadySale + "' AS text),"
+// storesOrders is part of the message that stores new orders of the steady sale under its lock.
+const storesOrders = "WHERE sale_id = '" + steadySale + "' AND variant_id"
 
 // another is a node other than n.
 func (r *round) another(n *node) *node { return r.nodes[(slices.Index(r.nodes, n)+1)%len(r.nodes)] }
