@@ -15,6 +15,9 @@ import (
 // After an outage of the database, payments that were made in time get this long to land before orders expire.
 const outageGrace = 5 * time.Second
 
+// errInGrace gives the lease up and leaves the sale due, because the outage may have been this node's alone.
+var errInGrace = domain.TryAgain("this node expires no order so soon after an outage", nil)
+
 // doWhatIsDue takes one step of the task that the ledger names. If there is none, it returns when to look again.
 func (w *Worker) doWhatIsDue(ctx context.Context, row *record.Sale) (due domain.Time, worked bool, err error) {
 	if row.Retired {
@@ -29,6 +32,12 @@ func (w *Worker) doWhatIsDue(ctx context.Context, row *record.Sale) (due domain.
 		return 0, false, fmt.Errorf("find what is due: %w", err)
 	}
 	task, due := stored.NextTask(outlook, row.Now)
+	if task == ledger.ExpireOrders && due <= row.Now && w.c.Pool.BackFor() < outageGrace {
+		outlook.NextExpiry = row.Now.Add(outageGrace)
+		if task, due = stored.NextTask(outlook, row.Now); task == ledger.Nothing || due > row.Now {
+			return 0, false, errInGrace
+		}
+	}
 	var arriving ledger.Arrivals
 	do := func(t *door.Tx) { t.Do(task, arriving) }
 	switch {
@@ -67,8 +76,5 @@ func (w *Worker) readOutlook(ctx context.Context, row *record.Sale) (o ledger.Ou
 		?2 AND (SELECT 1 FROM flashgate_orders WHERE sale_id = ?0 AND status = 'waiting' ORDER BY queue, place LIMIT 1) IS NOT NULL`,
 		row.ID, ledger.Never, row.Waiters > 0 && row.ClosedAt != 0), &o.NextExpiry, &o.SomeoneWaits)
 	o.NextExpiry = min(o.NextExpiry.Add(queue.ArrivalWait), ledger.Never)
-	if graceLeft := outageGrace - w.c.Pool.BackFor(); graceLeft > 0 {
-		o.NextExpiry = max(o.NextExpiry, row.Now.Add(graceLeft))
-	}
 	return o, err
 }

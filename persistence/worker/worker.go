@@ -97,7 +97,9 @@ func (w *Worker) run(ctx context.Context, saleID string, wakeup wait.Bell, lost 
 			if !worked {
 				nothingDueAt = time.Now()
 			}
-			busy = busy || worked
+			if busy = busy || worked; busy && errors.Is(err, errInGrace) {
+				err = nil
+			}
 		}
 		if err != nil {
 			return false, err
