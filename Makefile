@@ -3,8 +3,16 @@ GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 GORELEASER_VERSION := 2.11.2
 GORELEASER := .tools/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
 VERSION = $(shell sed -n 's/^const release = "v\(.*\)"$$/\1/p' internal/cli/node.go)
-# The pointer checks that come with the race detector are slow, and only libraries use unsafe pointers here.
-RACE := -race -gcflags=all=-d=checkptr=0
+# Tests build sooner without debug data, and with two large libraries left unoptimised. The pointer checks that come with
+# the race detector are slow, and only libraries use unsafe pointers here.
+QUICK := -d=checkptr=0 -dwarf=false
+TEST_GOFLAGS := $(shell go env GOFLAGS) -ldflags=-w '-gcflags=all=$(QUICK)' \
+	$(foreach library,stripe xuri,'-gcflags=github.com/$(library)/...=$(QUICK) -N -l')
+precompile lint test-go test-long test-web: export GOFLAGS := $(TEST_GOFLAGS)
+GO_TEST := GOGC=300 GORACE=atexit_sleep_ms=0 go test -vet=off -timeout 15m -count=1
+# These start no goroutine, and their property tests take ten times as long under the race detector.
+PLAIN_PACKAGES := ./internal/ledger ./internal/salefile
+RACED_PACKAGES = $$(go list ./... | grep -Ev '/(ledger|salefile|test/drill|test/install)$$')
 WEB_PACKAGES := client-demo/node_modules/.package-lock.json
 
 # .ci/tools may install into .tools/conda. Debian keeps nginx in /usr/sbin.
@@ -12,7 +20,7 @@ export PATH := $(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin
 # The linter caches findings with their paths, so two checkouts must not share its cache.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.build/lint-cache
 
-.PHONY: precompile help run build dist dev test test-dist test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
+.PHONY: precompile help run build dist dev test test-long test-dist test-go test-drill test-bench test-web test-browsers test-budget bench drill drill-mutants lint lint-tools tools node
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -34,12 +42,16 @@ dev: ## Run one node on a private Redis and Postgres, which are thrown away afte
 
 test: tools test-go test-web ## Install what is missing, then run the product's tests
 
-# make lint does what vet would. Two runs do without the race detector: it makes the demo's SQLite very slow, and it
-# would not see the drill's nodes, which are processes of their own.
-test-go: ## Run the Go tests, and a short round of the drill
-	GOGC=300 go test $(RACE) -vet=off -timeout 15m -count=1 -skip '^Test/^embedded$$' $$(go list ./... | grep -Ev '/test/(drill|install)$$')
-	go test -vet=off -count=1 ./test/e2e -only-embedded
-	go test -vet=off -count=1 -short ./test/drill
+# make lint does what vet would. The race detector makes the demo's SQLite very slow, so its stories have a run of their own.
+test-go: ## Run the Go tests, without the long stories
+	$(GO_TEST) -race -short -skip '^Test/^embedded$$' $(RACED_PACKAGES)
+	$(GO_TEST) $(PLAIN_PACKAGES)
+
+# The race detector would not see the drill's nodes, which are processes of their own.
+test-long: tools ## Run all end-to-end stories, also on the demo's stores, and a short round of the drill
+	$(GO_TEST) -race -skip '^Test/^embedded$$' ./test/e2e
+	$(GO_TEST) ./test/e2e -only-embedded
+	$(GO_TEST) -short ./test/drill
 
 test-drill: ## Inject each of the drill's faults once; takes four minutes
 	@bash .ci/tools redis postgres
@@ -93,7 +105,7 @@ lint-tools: $(GOLANGCI) $(WEB_PACKAGES)
 
 # Fills the build cache, so that .ci/run can install the tools meanwhile.
 precompile:
-	go list -export ./... >/dev/null & go list -export $(RACE) -test ./... >/dev/null; wait
+	go list -export ./... >/dev/null & go list -export -race -test $(RACED_PACKAGES) >/dev/null; wait
 
 node:
 	@bash .ci/tools node

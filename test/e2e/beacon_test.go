@@ -143,6 +143,7 @@ func TestASaleWithTheBeaconIsRefusedUnlessARelayHasItsChain(t *testing.T) {
 // The insider reads both stores. It tries thousands of user ids and keys against each secret that it finds, and then
 // enters and leaves until its order's id looks good too. It has a fifth of the entries, and a fifth of them win.
 func TestAnInsiderWinsNoMoreOftenThanChanceWithTheBeacon(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const draws, entrants = 24, 5
 	shop := startShop(t, withRelays(t, 1).settings, unlimited)

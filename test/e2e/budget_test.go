@@ -74,6 +74,7 @@ func (s *shop) wantFullTimeToPay(saleID string, pages int) {
 }
 
 func TestAThousandWinnersShareOneBudget(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const winners = 1000
 	x := startTill(t, "stripe", withSettings(func(s *app.Settings) { s.StripeRate = 20 * float64(*providerSpeedup) }))

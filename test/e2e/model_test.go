@@ -349,6 +349,7 @@ func (r *run) compare(t *rapid.T) {
 }
 
 func TestRandomHistoriesFollowTheModel(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for _, kind := range []string{"plain", "waitlist", "draw"} {
 		t.Run(kind, func(t *testing.T) {

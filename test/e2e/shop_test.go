@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 	// Most tests spend their time waiting for a deadline to pass.
 	_ = flag.Set("test.parallel", "8")
 	var err error
-	if postgres, err = testenv.StartPostgres("fsync=off"); err != nil {
+	if postgres, err = testenv.StartPostgres("fsync=off", "full_page_writes=off", "autovacuum=off"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -134,6 +134,13 @@ func onBothStores(t *testing.T, story func(*testing.T, *shop), options ...option
 			t.Parallel()
 			story(t, startShop(t, append([]option{stores}, options...)...))
 		})
+	}
+}
+
+// long leaves a story to make test-long.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("make test-long plays it")
 	}
 }
 
@@ -413,8 +420,9 @@ func (s *shop) holdUpStoring() (release func()) {
 
 func (s *shop) eventually(what string, holds func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// A long wait asks more rarely, which leaves the cores to the other tests.
+	for start := time.Now(); !holds(); time.Sleep(min(20*time.Millisecond+time.Since(start)/8, 300*time.Millisecond)) {
+		if time.Since(start) > patience {
 			s.t.Fatalf("gave up waiting until %s", what)
 		}
 	}

@@ -2,13 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** Repeats a check until it stops throwing, and returns its result. */
 export async function eventually(check, timeoutMs = 20_000) {
-  const deadline = performance.now() + timeoutMs;
+  const start = performance.now();
   for (;;) {
     try {
       return await check();
     } catch (error) {
-      if (performance.now() > deadline) throw error;
-      await sleep(25);
+      const waited = performance.now() - start;
+      if (waited > timeoutMs) throw error;
+      // A long wait asks more rarely, which leaves the cores to the other tests.
+      await sleep(Math.min(25 + waited / 8, 250));
     }
   }
 }
