@@ -2,7 +2,18 @@
 /** @import { SignIn } from "./visit.js" */
 /** @import { Live } from "./sale-facts.js" */
 /** @import { Content } from "./shared/dom.js" */
-import { awaitsDraw, canWait, isEmptiedEarly, mayReturn, offeredVariants, priceOf, remainingOf, shownPhase, stockOf, variantOf } from "./sale-facts.js";
+import {
+  awaitsDraw,
+  canWait,
+  isEmptiedEarly,
+  mayReturn,
+  offeredVariants,
+  priceOf,
+  remainingOf,
+  shownPhase,
+  stockOf,
+  variantOf,
+} from "./sale-facts.js";
 import { h } from "./shared/dom.js";
 import { icon } from "./shared/widgets.js";
 import { ROOT } from "./site.js";
