@@ -3,15 +3,14 @@ package admin
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/flashgate/flashgate/internal/domain"
 )
 
 func TestTheSalesInTheMetricsAreThoseNearestToBeingOpen(t *testing.T) {
 	now := domain.Now()
-	sale := func(id string, start, end time.Duration) *domain.Sale {
-		return &domain.Sale{ID: id, StartsAt: now.Add(start * time.Minute), EndsAt: now.Add(end * time.Minute)}
+	sale := func(id string, start, end domain.Time) *domain.Sale {
+		return &domain.Sale{ID: id, StartsAt: now + start*60_000, EndsAt: now + end*60_000}
 	}
 	got := liveSales([]*domain.Sale{
 		sale("yesterday", -1500, -1400), sale("just-ended", -70, -10), sale("all-week", -5000, 5000),

@@ -56,6 +56,8 @@ func TestASaleLeftInMidFlightByAnyReleaseCanBeFinished(t *testing.T) {
 }
 
 func (s *shop) finishSales(told midFlight, receiver *receiver) {
+	// Nodes that have only stopped give unpaid orders a minute more, which is long to wait. Older formats lack the column.
+	_, _ = s.db.Exec("UPDATE flashgate_installation SET polled_at = 0")
 	s.nodes = append(s.nodes, s.launchNode()())
 	for _, order := range told.Unstored {
 		again := must(s.connect(0, order.UserID).buy(order.SaleID, "k", object{"variant_id": order.VariantID, "quantity": order.Quantity}))
@@ -63,7 +65,7 @@ func (s *shop) finishSales(told midFlight, receiver *receiver) {
 	}
 	refused(s.t, errOf(s.connect(0, "paid").buy("shoes", "more", object{"variant_id": "42"})), domain.LimitReached)
 
-	// The first node has given this order its ten seconds again.
+	// A conversion has given this order its ten seconds again.
 	s.awaitOrders("shoes", domain.Expired, 1)
 	s.awaitOrders("shoes", "", 8)
 	feed := s.events("shoes")

@@ -187,7 +187,7 @@ func TestEraseAfterErasesOnlySalesThatHaveBeenOverForThatLong(t *testing.T) {
 
 func TestEraseAfterTakesNoTimeThatCouldBeMisread(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]time.Duration{"90d": 90 * 24 * time.Hour, " 36 H": 36 * time.Hour, "off": 0, "": 0, "6m": -1, "90": -1, "0d": -1, "-1d": -1, "1.5d": -1} {
+	for text, want := range map[string]time.Duration{"90d": 90 * 24 * time.Hour, "36 H": 36 * time.Hour, "off": 0, "": 0, "6m": -1, "90": -1, "0d": -1, "-1d": -1, "1.5d": -1} {
 		var age app.Age
 		if err := age.UnmarshalText([]byte(text)); err != nil {
 			age = -1

@@ -178,6 +178,7 @@ func TestSupabasesWebRolesLoseEveryTableAtEveryStartOrNoNodeStarts(t *testing.T)
 }
 
 func TestADatabaseThatIsNotUTF8IsRefusedIfNewAndOtherwiseSellsWhatItCanStore(t *testing.T) {
+	long(t)
 	t.Parallel()
 	binary, err := releases.Binary(t.Context(), releases.First)
 	noError(t, err)

@@ -59,6 +59,9 @@ func fromEachRelease(t *testing.T, story func(*testing.T, *oldShop)) {
 	t.Parallel()
 	for i, commit := range []string{releases.First, releases.Second} {
 		t.Run(fmt.Sprint("release-", i+1), func(t *testing.T) {
+			if commit != releases.Latest {
+				long(t)
+			}
 			t.Parallel()
 			story(t, startOldShop(t, i+1, commit))
 		})

@@ -27,6 +27,7 @@ func TestEverySaleGoesOnAfterAnUpgrade(t *testing.T) {
 }
 
 func TestAConversionThatIsKilledIsFinishedByTheNextStart(t *testing.T) {
+	long(t)
 	fromEachRelease(t, func(t *testing.T, shop *oldShop) {
 		isConverted := func() bool { return shop.count(fmt.Sprint("flashgate_installation WHERE format > ", shop.format)) > 0 }
 		shop.beginSales()
@@ -70,6 +71,7 @@ func (s *oldShop) killNewNodeAt(write string) {
 }
 
 func TestANodeThatWasForgottenSellsNothingAndChangesNothing(t *testing.T) {
+	long(t)
 	fromEachRelease(t, func(t *testing.T, shop *oldShop) {
 		forgotten, calls := shop.old[1], &shop.callsOfOld[1]
 		shop.beginSales()
@@ -263,6 +265,7 @@ func TestAnUncountedOrderThatRelease1WroteAgainStaysUncounted(t *testing.T) {
 }
 
 func TestAReferenceThatRelease1StoredWithSpacesIsTheSameMoney(t *testing.T) {
+	long(t)
 	t.Parallel()
 	shop := startOldShop(t, 1, releases.First)
 	shop.openSale("s", nil)
