@@ -10,7 +10,7 @@ TEST_GOFLAGS := $(shell go env GOFLAGS) -ldflags=-w '-gcflags=all=$(QUICK)' \
 	$(foreach library,stripe xuri,'-gcflags=github.com/$(library)/...=$(QUICK) -N -l')
 precompile lint test-go test-long test-web: export GOFLAGS := $(TEST_GOFLAGS)
 GO_TEST := GOGC=300 GORACE=atexit_sleep_ms=0 go test -vet=off -timeout 15m -count=1
-# These start no goroutine, and their property tests take ten times as long under the race detector.
+# These start no goroutine, and their property tests are very slow under the race detector.
 PLAIN_PACKAGES := ./internal/ledger ./internal/salefile
 RACED_PACKAGES = $$(go list ./... | grep -Ev '/(ledger|salefile|test/drill|test/install)$$')
 WEB_PACKAGES := client-demo/node_modules/.package-lock.json
